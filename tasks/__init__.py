@@ -1,0 +1,1 @@
+"""The stages of a night: thin Prefect tasks over plain functions."""

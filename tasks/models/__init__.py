@@ -1,0 +1,1 @@
+"""The models, their kernels and the one ranker. Arrays in, arrays out."""

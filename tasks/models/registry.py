@@ -1,0 +1,13 @@
+"""Every model by name. A line here enrols it in the night, in `tune` and in the contract tests."""
+
+from pkgutil import resolve_name
+
+from nightreel.tasks.models.contract import Model
+
+_CLASSES = {
+    "popular": "popular:Popular",
+}
+
+MODELS: dict[str, type[Model]] = {
+    name: resolve_name(f"{__package__}.{place}") for name, place in _CLASSES.items()
+}

@@ -1,0 +1,1 @@
+"""Storage: DuckDB connections, the home folder, history and publication."""

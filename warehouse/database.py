@@ -1,0 +1,52 @@
+"""Connections, and running the files under `sql/`."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import duckdb
+from duckdb import DuckDBPyConnection as Connection
+
+__all__ = ["Connection", "connect", "fetch_row", "query", "quote_name", "quote_text", "run"]
+
+
+def connect(database: str = ":memory:", *, read_only: bool = False) -> Connection:
+    """A connection that never downloads, never draws, and keeps time in UTC."""
+    con = duckdb.connect(
+        database, read_only=read_only, config={"autoinstall_known_extensions": False}
+    )
+    con.execute("set enable_progress_bar = false; set global timezone = 'UTC'")
+    return con
+
+
+def run(con: Connection, name: str, /, **parameters: Any) -> None:
+    """Run `sql/<name>.sql`. Each statement is given the `$parameters` that it names."""
+    for statement in con.extract_statements(sql_text(name)):
+        named = {key: parameters[key] for key in statement.named_parameters}
+        con.execute(statement, named).fetchall()
+
+
+def query(con: Connection, name: str, /, **parameters: Any) -> duckdb.DuckDBPyRelation:
+    """The result of `sql/<name>.sql`, which is one select."""
+    return con.sql(sql_text(name), params=parameters or None)
+
+
+def fetch_row(con: Connection, name: str, /, **parameters: Any) -> dict[str, Any]:
+    """The one row of `sql/<name>.sql`, by column name."""
+    result = query(con, name, **parameters)
+    (row,) = result.fetchall()
+    return dict(zip(result.columns, row, strict=True))
+
+
+@cache
+def sql_text(name: str) -> str:
+    return files("nightreel.sql").joinpath(f"{name}.sql").read_text(encoding="utf-8")
+
+
+def quote_text(text: object) -> str:
+    """A string literal, for the few statements that take no parameters."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def quote_name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
