@@ -1,0 +1,25 @@
+"""Sparse matrices by row: turning them, and cutting them into jobs."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from nightreel.tasks.models.training_set import Offsets, Rows
+
+
+def transpose(rows: Rows, n_columns: int) -> Rows:
+    """The same matrix by column."""
+    # SciPy would widen the indices to match 64-bit offsets.
+    indptr = rows.indptr.astype(np.int32) if len(rows.indices) < 2**31 else rows.indptr
+    shape = (len(indptr) - 1, n_columns)
+    turned = csr_array((rows.values, rows.indices, indptr), shape=shape).tocsc()
+    return Rows(
+        turned.indptr.astype(np.int64), turned.indices.astype(np.int32, copy=False), turned.data
+    )
+
+
+def even_spans(indptr: Offsets, parts: int) -> list[tuple[int, int]]:
+    """Up to `parts` (start, stop) ranges that cover the rows, with about as many entries each."""
+    cuts = np.searchsorted(indptr, np.linspace(0, indptr[-1], parts + 1)[1:-1])
+    return list(pairwise(np.unique([0, *cuts, len(indptr) - 1]).tolist()))
