@@ -5,6 +5,10 @@ from pkgutil import resolve_name
 from nightreel.tasks.models.contract import Model
 
 _CLASSES = {
+    "mean": "mean:Mean",
+    "baseline": "baseline:Baseline",
+    "baseline_independent": "baseline_independent:BaselineIndependent",
+    "bias_svd": "bias_svd:BiasSvd",
     "popular": "popular:Popular",
 }
 
