@@ -1,0 +1,1 @@
+"""Getting ratings in: finding a source, and reading it into tables."""
