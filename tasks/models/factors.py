@@ -1,10 +1,25 @@
 """The fitted form of every model that is biases plus a dot product."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from nightreel.tasks.models.ranker import TILE_ITEMS, Contest, enter_tile
 from nightreel.tasks.models.training_set import Floats, Indices, Pairs
+
+_PAIRS_AT_ONCE = 2048  # their factors stay in the cache
+
+
+class _Tile(NamedTuple):
+    """Some items, and bounds that hold for them and for the items of all later tiles."""
+
+    items: Indices
+    columns: Floats  # (k + 2) x items: the factors, the bias and 1
+    top_bias: np.float32
+    top_norm: np.float32
+    first_item: int
 
 
 @dataclass(frozen=True)
@@ -26,15 +41,54 @@ class Factors:
         out += self.item_bias
         out += (self.mu + self.user_bias[users])[:, None]
 
+    def nominate(self, contest: Contest) -> None:
+        """Score tile after tile, dropping each user once no later item can make their list."""
+        factors = self.user_factors[contest.users]
+        offset = np.float32(self.mu) + self.user_bias[contest.users]
+        vectors = np.column_stack([factors, np.ones_like(offset), offset])
+        norm = _norms(factors)
+        rows = np.arange(len(vectors))
+        for tile in self._tiles:
+            ceiling = tile.top_bias + offset[rows] + tile.top_norm * norm[rows]
+            rows = rows[contest.has_room(rows, ceiling, tile.first_item)]
+            if not len(rows):
+                return
+            enter_tile(contest, rows, tile.items, vectors[rows] @ tile.columns)
+
     def predict(self, pairs: Pairs) -> Floats:
         users, items = pairs.user_idx, pairs.item_idx
         known = (users >= 0) & (items >= 0)
-        dots = np.einsum("ij,ij->i", self.user_factors[users], self.item_factors[items])
+        dots = np.empty(len(users), np.float32)
+        for start in range(0, len(users), _PAIRS_AT_ONCE):
+            part = slice(start, start + _PAIRS_AT_ONCE)
+            dots[part] = np.vecdot(self.user_factors[users[part]], self.item_factors[items[part]])
         ratings = self.mu + self.user_bias[users] * (users >= 0) + dots * known
         ratings += self.item_bias[items] * (items >= 0)
         if self.unknown_rating is not None:
             ratings[~known] = self.unknown_rating
         return np.clip(ratings, *self.scale)
+
+    @cached_property
+    def _tiles(self) -> list[_Tile]:
+        """All items, those that can score highest for a typical user first."""
+        bias, norm = self.item_bias, _norms(self.item_factors)
+        promise = bias + norm * _norms(self.user_factors).mean()
+        order = np.argsort(-promise, kind="stable").astype(np.int32)
+        tiles = []
+        for start in range(0, len(order), TILE_ITEMS):
+            items, rest = order[start : start + TILE_ITEMS], order[start:]
+            columns = np.vstack(
+                [self.item_factors[items].T, bias[items], np.ones_like(bias[items])]
+            )
+            tiles.append(_Tile(items, columns, bias[rest].max(), norm[rest].max(), rest.min()))
+        return tiles
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_tiles"}
+
+
+def _norms(factors: Floats) -> Floats:
+    return np.sqrt(np.vecdot(factors, factors))
 
 
 def biases_only(train_scale: tuple[float, float], mu: float, user: Floats, item: Floats) -> Factors:

@@ -20,9 +20,11 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 # No "nnan" or "ninf": divergence checks and the ranker rely on both.
-kernel = numba.njit(
-    nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"}
-)
+_options = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+kernel = numba.njit(nogil=True, cache=True, **_options)
+# For kernels that neither make nor return an array. They skip reference counts, which threads
+# would fight over at every slice of a shared array.
+bare_kernel = numba.njit(nogil=True, cache=True, _nrt=False, **_options)
 
 _threads: ContextVar[int] = ContextVar("threads", default=os.cpu_count() or 1)
 _blas = ThreadpoolController().select(user_api="blas")

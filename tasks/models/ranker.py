@@ -1,33 +1,142 @@
-"""The one top-N ranker."""
+"""The one top-N ranker: scorers enter candidates, and it keeps each user's best."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from nightreel.tasks.models.contract import Scorer
+from nightreel.tasks.models.parallel import bare_kernel, in_parallel
+from nightreel.tasks.models.simd import LANES, load, reaching, splat
 from nightreel.tasks.models.training_set import Floats, Indices, Rows
+
+# A block's scores for a tile of items stay in the cache between being made and being ranked.
+BLOCK_USERS = 1024
+TILE_ITEMS = 512
+_BLOCK_CELLS = 1 << 22  # for scorers that can only fill whole rows
+
+Flags = NDArray[np.bool_]
 
 
 class Lists(NamedTuple):
-    """Best first. A short list ends in item -1."""
+    """Best first. A short list ends in item -1, with score minus infinity."""
 
     item_idx: Indices  # users x n
     score: Floats  # users x n
 
 
-def top_n(scorer: Scorer, users: Indices, seen: Rows, allowed: NDArray[np.bool_], n: int) -> Lists:
+class Contest(NamedTuple):
+    """The lists so far of one block of users. A row is a position in `users`."""
+
+    users: Indices
+    seen: Rows
+    allowed: Flags
+    is_seen: Flags  # by item; scratch space, all false between entries
+    item_idx: Indices
+    score: Floats
+
+    def has_room(self, rows: NDArray[np.intp], score: Floats, item: int) -> Flags:
+        """Whether `item` would get into each row's list with that row's `score`."""
+        last = self.score[rows, -1]
+        return (score > last) | ((score == last) & (item < self.item_idx[rows, -1]))
+
+
+@runtime_checkable
+class Nominator(Protocol):
+    """A scorer with a quicker way to its best items than scoring all of them."""
+
+    def nominate(self, contest: Contest) -> None:
+        """Enter, once each, at least those items that belong on each user's list."""
+
+
+def top_n(scorer: Scorer | Nominator, users: Indices, seen: Rows, allowed: Flags, n: int) -> Lists:
     """Each user's best `n` allowed, unseen items. Ties go to the smaller position."""
-    lists = Lists(np.full((len(users), n), -1, np.int32), np.zeros((len(users), n), np.float32))
-    for start in range(0, len(users), 256):
-        block = users[start : start + 256]
-        out = np.empty((len(block), len(allowed)), np.float32)
-        scorer.score(block, out)
-        out[:, ~allowed] = -np.inf
-        for row, user in enumerate(block):
-            out[row, seen.indices[seen.indptr[user] : seen.indptr[user + 1]]] = -np.inf
-            best = np.argsort(-out[row], kind="stable")[:n]
-            best = best[out[row, best] > -np.inf]
-            lists.item_idx[start + row, : len(best)] = best
-            lists.score[start + row, : len(best)] = out[row, best]
+    lists = empty_lists(len(users), n)
+    users = np.array(users, np.int32)
+    all_items = np.arange(len(allowed), dtype=np.int32)
+    # The blocks do not depend on the thread count, so neither does the rounding.
+    size = min(BLOCK_USERS, len(users) // 8 + 1)
+    if not isinstance(scorer, Nominator):
+        size = min(size, _BLOCK_CELLS // len(allowed) + 1)
+
+    def rank(start: int) -> None:
+        block = slice(start, start + size)
+        is_seen = np.zeros_like(allowed)
+        contest = Contest(
+            users[block], seen, allowed, is_seen, lists.item_idx[block], lists.score[block]
+        )
+        if isinstance(scorer, Nominator):
+            scorer.nominate(contest)
+        else:
+            scores = np.empty((len(contest.users), len(allowed)), np.float32)
+            scorer.score(contest.users, scores)
+            enter_tile(contest, np.arange(len(scores)), all_items, scores)
+
+    in_parallel(rank, range(0, len(users), size))
     return lists
+
+
+def empty_lists(rows: int, n: int) -> Lists:
+    return Lists(np.full((rows, n), -1, np.int32), np.full((rows, n), -np.inf, np.float32))
+
+
+@bare_kernel
+def enter_tile(contest: Contest, rows: NDArray[np.intp], items: Indices, scores: Floats) -> None:
+    """Enter the same `items` for several rows; `scores` is rows x items."""
+    for position in range(len(rows)):
+        enter(contest, rows[position], items, scores[position])
+
+
+@bare_kernel
+def enter(contest: Contest, row: int, items: Indices, scores: Floats) -> None:
+    """Merge `items`, with their `scores`, into one row's list."""
+    best_items, best_scores = contest.item_idx[row], contest.score[row]
+    start, hopefuls = _next_hopefuls(scores, np.intp(0), len(items), best_scores[-1])
+    if not hopefuls:
+        return
+    _mark_seen(contest, row, np.True_)
+    while hopefuls:
+        position = start + trailing_zeros(hopefuls)
+        item = items[position]
+        if contest.allowed[item] and not contest.is_seen[item]:
+            insert(best_items, best_scores, item, scores[position])
+        hopefuls &= hopefuls - 1
+        if not hopefuls:
+            start, hopefuls = _next_hopefuls(scores, start + LANES, len(items), best_scores[-1])
+    _mark_seen(contest, row, np.False_)
+
+
+@bare_kernel
+def insert(best_items: Indices, best_scores: Floats, item: int, score: float) -> None:
+    """Put an item in its place in a list, if it beats the last one there."""
+    last = place = len(best_items) - 1
+    while place >= 0 and (
+        score > best_scores[place] or (score == best_scores[place] and item < best_items[place])
+    ):
+        if place < last:
+            best_items[place + 1], best_scores[place + 1] = best_items[place], best_scores[place]
+        place -= 1
+    if place < last:
+        best_items[place + 1], best_scores[place + 1] = item, score
+
+
+@bare_kernel
+def _next_hopefuls(scores: Floats, start: int, stop: int, floor: float) -> tuple[int, int]:
+    """The next run of up to LANES scores where any reaches `floor`, and a bit for each that does."""
+    while start + LANES <= stop:
+        hopefuls = reaching(load(scores, start), splat(floor))
+        if hopefuls:
+            return start, hopefuls
+        start += LANES
+    hopefuls = 0
+    for lane in range(stop - start):
+        hopefuls |= (scores[start + lane] >= floor) << lane
+    return start, hopefuls
+
+
+@bare_kernel
+def _mark_seen(contest: Contest, row: int, flag: bool) -> None:
+    seen, user = contest.seen, contest.users[row]
+    for item in seen.indices[seen.indptr[user] : seen.indptr[user + 1]]:
+        contest.is_seen[np.uint32(item)] = flag

@@ -10,6 +10,7 @@ _CLASSES = {
     "baseline_independent": "baseline_independent:BaselineIndependent",
     "bias_svd": "bias_svd:BiasSvd",
     "popular": "popular:Popular",
+    "ease": "ease:Ease",
     "trending": "trending:Trending",
 }
 

@@ -1,11 +1,11 @@
-"""Sparse matrices by row: turning them, and cutting them into jobs."""
+"""Sparse matrices by row: turning, counting and cutting them."""
 
 from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from nightreel.tasks.models.training_set import Offsets, Rows
+from nightreel.tasks.models.training_set import Indices, Offsets, Rows
 
 
 def transpose(rows: Rows, n_columns: int) -> Rows:
@@ -17,6 +17,20 @@ def transpose(rows: Rows, n_columns: int) -> Rows:
     return Rows(
         turned.indptr.astype(np.int64), turned.indices.astype(np.int32, copy=False), turned.data
     )
+
+
+def take_rows(rows: Rows, chosen: Indices) -> Rows:
+    """A matrix of the chosen rows."""
+    starts = rows.indptr[chosen]
+    lengths = rows.indptr[chosen + 1] - starts
+    indptr = np.r_[0, np.cumsum(lengths)]
+    entries = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], lengths)
+    return Rows(indptr, rows.indices[entries], rows.values[entries])
+
+
+def column_counts(rows: Rows, n_columns: int) -> Offsets:
+    """The number of entries in each column."""
+    return np.bincount(rows.indices, minlength=n_columns)
 
 
 def even_spans(indptr: Offsets, parts: int) -> list[tuple[int, int]]:

@@ -1,0 +1,173 @@
+"""EASE: a linear model from each item to every other, solved in closed form."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+from scipy.linalg import lapack
+
+from nightreel.tasks.models.contract import FitError, Model, Search
+from nightreel.tasks.models.parallel import bare_kernel, in_parallel
+from nightreel.tasks.models.ranker import TILE_ITEMS, Contest, enter_tile
+from nightreel.tasks.models.simd import LANES, fma, load, padded, splat, store
+from nightreel.tasks.models.sparse import column_counts, take_rows
+from nightreel.tasks.models.training_set import (
+    COOCCURRENCE,
+    Floats,
+    Indices,
+    Rows,
+    Shape,
+    Statistic,
+    TrainingSet,
+)
+
+_PANEL = 4 * LANES  # columns of weights that are summed in registers
+
+
+@dataclass(frozen=True)
+class ItemWeights:
+    """Scores item j by the sum, over the history, of the item's value times its weight for j."""
+
+    history: Rows  # users x items; any other history or weighting can take its place
+    items: Indices  # those kept, most rated first
+    place: Indices  # of each item among those kept, or -1
+    # The kept x kept weights, cut into strips of columns that each fit the cache:
+    # the weight from place i to place j is at [j // _PANEL, i, j % _PANEL].
+    panels: Floats
+
+    def score(self, users: Indices, out: Floats) -> None:
+        out.fill(-np.inf)
+        for rows, items, scores in self._tiles(users):
+            _scatter(scores, rows, items, out)
+
+    def nominate(self, contest: Contest) -> None:
+        for rows, items, scores in self._tiles(contest.users):
+            enter_tile(contest, rows, items, scores)
+
+    def _tiles(self, users: Indices) -> Iterator[tuple[np.ndarray, Indices, Floats]]:
+        """(rows, items, rows x items of scores), for the users that have a kept item."""
+        indptr, items, values = take_rows(self.history, users)
+        places = self.place[items]
+        kept = np.flatnonzero(places >= 0)
+        indptr = np.searchsorted(kept, indptr)
+        history = Rows(indptr, places[kept], values[kept])
+        rows = np.flatnonzero(np.diff(indptr))
+        scores = padded(len(rows), TILE_ITEMS)
+        for start in range(0, len(self.items), TILE_ITEMS):
+            stop = start + TILE_ITEMS
+            _sum_weights(history, rows, self.panels[start // _PANEL : stop // _PANEL], scores)
+            yield rows, self.items[start:stop], scores
+
+
+class Ease(Model):
+    """With P = (G + reg I)^-1 and G the co-occurrence counts, i gives j the weight -P_ij / P_jj.
+
+    Steck 2019. Time grows with the cube of the items kept, and memory with the square.
+    """
+
+    reg: Annotated[float, Field(gt=0), Search(20, 20_000, log=True)] = 500.0
+    """L2 penalty on the weights."""
+    max_items: Annotated[int, Field(ge=2)] = 12_000
+    """Only this many of the most rated items are modelled and listed."""
+
+    def statistics(self) -> tuple[Statistic, ...]:
+        return (COOCCURRENCE,)
+
+    def memory_bytes(self, shape: Shape) -> int:
+        return 2 * 4 * min(shape.items, self.max_items) ** 2
+
+    def caveat(self, shape: Shape) -> str | None:
+        if shape.items <= self.max_items:
+            return None
+        return (
+            f"ease models at most the {self.max_items:,} most rated of {shape.items:,} items "
+            "(ease.max_items)."
+        )
+
+    def fit(self, train: TrainingSet) -> ItemWeights:
+        pairs = train.statistic(COOCCURRENCE)
+        first, second = pairs["item_idx"], pairs["other_item_idx"]
+        users = column_counts(train.by_user, train.shape.items)
+        # An item in no counted pair would have no weight from or to any other.
+        is_paired = np.zeros(train.shape.items, np.bool_)
+        _mark_pairs(first, second, is_paired)
+        order = np.argsort(-users, kind="stable").astype(np.int32)
+        items = order[is_paired[order]][: self.max_items]
+        place = np.full(train.shape.items, -1, np.int32)
+        place[items] = np.arange(len(items))
+
+        gram = np.diag((users[items] + self.reg).astype(np.float32))
+        _fill_upper(first, second, pairs["users"], place, gram)
+        history = train.by_user._replace(values=np.ones_like(train.by_user.values))
+        return ItemWeights(history, items, place, _weight_panels(_invert_upper(gram)))
+
+
+def _invert_upper(gram: Floats) -> Floats:
+    """Invert in place. Only the upper triangle is read, and only it is valid afterwards."""
+    if not gram.size:
+        return gram
+    factor, failed = lapack.spotrf(gram.T, lower=True, clean=False, overwrite_a=True)
+    if failed:
+        raise FitError("The counts are too near singular to invert. Raise ease.reg.")
+    return lapack.spotri(factor, lower=True, overwrite_c=True)[0].T
+
+
+def _weight_panels(inverse: Floats) -> Floats:
+    size, count = len(inverse), -(-len(inverse) // _PANEL)
+    panels = padded(count * size, _PANEL).reshape(count, size, _PANEL)
+
+    def fill(number: int) -> None:
+        start, stop = number * _PANEL, min((number + 1) * _PANEL, size)
+        panel, own = panels[number, :, : stop - start], slice(start, stop)
+        corner = np.triu(inverse[own, own], 1)
+        panel[:start] = inverse[:start, own]
+        panel[own] = corner + corner.T
+        panel[stop:] = inverse[own, stop:].T
+        panel /= -inverse.diagonal()[own]
+
+    in_parallel(fill, range(count))
+    return panels
+
+
+@bare_kernel
+def _mark_pairs(first: Indices, second: Indices, is_paired: np.ndarray) -> None:
+    for pair in range(len(first)):
+        is_paired[first[pair]] = is_paired[second[pair]] = True
+
+
+@bare_kernel
+def _fill_upper(
+    first: Indices, second: Indices, counts: Indices, place: Indices, gram: Floats
+) -> None:
+    for pair in range(len(counts)):
+        a, b = place[first[pair]], place[second[pair]]
+        if min(a, b) >= 0:
+            gram[min(a, b), max(a, b)] = counts[pair]
+
+
+@bare_kernel
+def _sum_weights(history: Rows, rows: np.ndarray, panels: Floats, scores: Floats) -> None:
+    for number in range(len(panels)):
+        panel = panels[number]
+        for position in range(len(rows)):
+            a = b = c = d = splat(0)
+            for entry in range(history.indptr[rows[position]], history.indptr[rows[position] + 1]):
+                value, at = splat(history.values[entry]), history.indices[entry] * _PANEL
+                a = fma(value, load(panel, at), a)
+                b = fma(value, load(panel, at + LANES), b)
+                c = fma(value, load(panel, at + 2 * LANES), c)
+                d = fma(value, load(panel, at + 3 * LANES), d)
+            out, at = scores[position], number * _PANEL
+            store(out, at, a)
+            store(out, at + LANES, b)
+            store(out, at + 2 * LANES, c)
+            store(out, at + 3 * LANES, d)
+
+
+@bare_kernel
+def _scatter(scores: Floats, rows: np.ndarray, items: Indices, out: Floats) -> None:
+    for position in range(len(rows)):
+        for column in range(len(items)):
+            out[rows[position], items[column]] = scores[position, column]
