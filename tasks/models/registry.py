@@ -12,6 +12,7 @@ _CLASSES = {
     "popular": "popular:Popular",
     "ease": "ease:Ease",
     "trending": "trending:Trending",
+    "blend": "blend:Blend",
 }
 
 MODELS: dict[str, type[Model]] = {
