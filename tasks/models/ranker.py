@@ -123,7 +123,7 @@ def insert(best_items: Indices, best_scores: Floats, item: int, score: float) ->
 
 @bare_kernel
 def _next_hopefuls(scores: Floats, start: int, stop: int, floor: float) -> tuple[int, int]:
-    """The next run of up to LANES scores where any reaches `floor`, and a bit for each that does."""
+    """The next run of LANES scores of which any reaches `floor`, and a bit for each that does."""
     while start + LANES <= stop:
         hopefuls = reaching(load(scores, start), splat(floor))
         if hopefuls:
