@@ -1,0 +1,1 @@
+"""Single steps and whole nights, timed beside the peers."""
