@@ -12,7 +12,7 @@ from nightreel.tasks.models.contract import FitError, Model, Search
 from nightreel.tasks.models.parallel import bare_kernel, in_parallel
 from nightreel.tasks.models.ranker import TILE_ITEMS, Contest, enter_tile
 from nightreel.tasks.models.simd import LANES, fma, load, padded, splat, store
-from nightreel.tasks.models.sparse import column_counts, take_rows
+from nightreel.tasks.models.sparse import Flags, binary, column_counts, keep_entries, take_rows
 from nightreel.tasks.models.training_set import (
     COOCCURRENCE,
     Floats,
@@ -48,12 +48,10 @@ class ItemWeights:
 
     def _tiles(self, users: Indices) -> Iterator[tuple[np.ndarray, Indices, Floats]]:
         """(rows, items, rows x items of scores), for the users that have a kept item."""
-        indptr, items, values = take_rows(self.history, users)
-        places = self.place[items]
-        kept = np.flatnonzero(places >= 0)
-        indptr = np.searchsorted(kept, indptr)
-        history = Rows(indptr, places[kept], values[kept])
-        rows = np.flatnonzero(np.diff(indptr))
+        history = take_rows(self.history, users)
+        places = self.place[history.indices]
+        history = keep_entries(history._replace(indices=places), places >= 0)
+        rows = np.flatnonzero(np.diff(history.indptr))
         scores = padded(len(rows), TILE_ITEMS)
         for start in range(0, len(self.items), TILE_ITEMS):
             stop = start + TILE_ITEMS
@@ -100,8 +98,7 @@ class Ease(Model):
 
         gram = np.diag((users[items] + self.reg).astype(np.float32))
         _fill_upper(first, second, pairs["users"], place, gram)
-        history = train.by_user._replace(values=np.ones_like(train.by_user.values))
-        return ItemWeights(history, items, place, _weight_panels(_invert_upper(gram)))
+        return ItemWeights(binary(train.by_user), items, place, _weight_panels(_invert_upper(gram)))
 
 
 def _invert_upper(gram: Floats) -> Floats:
@@ -132,7 +129,7 @@ def _weight_panels(inverse: Floats) -> Floats:
 
 
 @bare_kernel
-def _mark_pairs(first: Indices, second: Indices, is_paired: np.ndarray) -> None:
+def _mark_pairs(first: Indices, second: Indices, is_paired: Flags) -> None:
     for pair in range(len(first)):
         is_paired[first[pair]] = is_paired[second[pair]] = True
 

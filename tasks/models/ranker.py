@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 from nightreel.tasks.models.contract import Scorer
 from nightreel.tasks.models.parallel import bare_kernel, in_parallel
 from nightreel.tasks.models.simd import LANES, load, reaching, splat
+from nightreel.tasks.models.sparse import Flags
 from nightreel.tasks.models.training_set import Floats, Indices, Rows
 
 # A block's scores for a tile of items stay in the cache between being made and being ranked.
 BLOCK_USERS = 1024
 TILE_ITEMS = 512
 _BLOCK_CELLS = 1 << 22  # for scorers that can only fill whole rows
-
-Flags = NDArray[np.bool_]
 
 
 class Lists(NamedTuple):

@@ -10,6 +10,8 @@ _CLASSES = {
     "baseline_independent": "baseline_independent:BaselineIndependent",
     "bias_svd": "bias_svd:BiasSvd",
     "popular": "popular:Popular",
+    "item_cf": "item_cf:ItemCF",
+    "user_cf": "user_cf:UserCF",
     "ease": "ease:Ease",
     "trending": "trending:Trending",
     "blend": "blend:Blend",

@@ -121,3 +121,14 @@ def reaching(_: Any, vector: Any, floor: Any) -> Any:
         return builder.zext(bits, ir.IntType(64))
 
     return types.int64(_vector, _vector), build
+
+
+@intrinsic
+def count_bits(_: Any, counts: Any, bits: Any) -> Any:
+    """`counts`, plus 1 in each lane whose bit is set."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        is_set = builder.bitcast(args[1], ir.VectorType(ir.IntType(1), LANES))
+        return builder.select(is_set, builder.fadd(args[0], _VECTOR([1.0] * LANES)), args[0])
+
+    return _vector(_vector, types.uint16), build

@@ -3,9 +3,12 @@
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from nightreel.tasks.models.training_set import Indices, Offsets, Rows
+
+Flags = NDArray[np.bool_]
 
 
 def transpose(rows: Rows, n_columns: int) -> Rows:
@@ -26,6 +29,17 @@ def take_rows(rows: Rows, chosen: Indices) -> Rows:
     indptr = np.r_[0, np.cumsum(lengths)]
     entries = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], lengths)
     return Rows(indptr, rows.indices[entries], rows.values[entries])
+
+
+def keep_entries(rows: Rows, keep: Flags) -> Rows:
+    """The matrix without the entries whose flag is false."""
+    entries = np.flatnonzero(keep)
+    return Rows(np.searchsorted(entries, rows.indptr), rows.indices[entries], rows.values[entries])
+
+
+def binary(rows: Rows) -> Rows:
+    """The matrix with a 1 for each entry."""
+    return rows._replace(values=np.ones_like(rows.values))
 
 
 def column_counts(rows: Rows, n_columns: int) -> Offsets:

@@ -1,0 +1,62 @@
+"""The fitted form of the neighbour models: a product of two sparse matrices."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nightreel.tasks.models.parallel import bare_kernel
+from nightreel.tasks.models.ranker import Contest, enter
+from nightreel.tasks.models.training_set import Floats, Indices, Rows
+
+
+@dataclass(frozen=True)
+class SparseProduct:
+    """Scores are `left @ right`, both positive. An item that gets nothing is never listed."""
+
+    left: Rows  # users x anything
+    right: Rows  # the same x items
+
+    def score(self, users: Indices, out: Floats) -> None:
+        out.fill(0)
+        touched = np.empty(out.shape[1] + 1, np.int32)
+        for user, totals in zip(users.tolist(), out, strict=True):
+            add_product(self.left, self.right, user, totals, touched)
+        out[out == 0] = -np.inf
+
+    def nominate(self, contest: Contest) -> None:
+        _nominate(self.left, self.right, contest, *scratch(len(contest.allowed)))
+
+
+def scratch(columns: int) -> tuple[Floats, Indices, Floats]:
+    """Room for one row of a product: its totals, the columns touched, and their scores."""
+    size = columns + 1
+    return np.zeros(size, np.float32), np.empty(size, np.int32), np.empty(size, np.float32)
+
+
+@bare_kernel
+def add_product(left: Rows, right: Rows, row: int, totals: Floats, touched: Indices) -> int:
+    """Sum a row of `left @ right` into the zeros of `totals`; list and count its columns."""
+    count = 0
+    for entry in range(left.indptr[row], left.indptr[row + 1]):
+        weight, middle = left.values[entry], left.indices[entry]
+        start, stop = right.indptr[middle], right.indptr[middle + 1]
+        columns, values = right.indices[start:stop], right.values[start:stop]
+        for position in range(len(columns)):
+            # Unsigned positions spare the test for negative ones, and writing every column,
+            # to keep only the new, spares a branch that could not be predicted.
+            column = np.uint32(columns[position])
+            touched[np.uint64(count)] = column
+            count += totals[column] == 0
+            totals[column] += weight * values[position]
+    return count
+
+
+@bare_kernel
+def _nominate(
+    left: Rows, right: Rows, contest: Contest, totals: Floats, touched: Indices, scores: Floats
+) -> None:
+    for row, user in enumerate(contest.users):
+        items = touched[: add_product(left, right, np.intp(user), totals, touched)]
+        for position, item in enumerate(items):
+            scores[position], totals[item] = totals[item], 0
+        enter(contest, row, items, scores)
