@@ -1,0 +1,59 @@
+-- Keep what must outlast the block `parsed_rows`, apart from its accepted rows.
+insert into rejected_rows
+select
+    source_files.file,
+    parsed_rows.line,
+    parsed_rows.quoted,
+    parsed_rows.reason
+from parsed_rows
+inner join source_files on parsed_rows.file_idx = source_files.file_idx
+where parsed_rows.reason is not null and not is_blank(parsed_rows.quoted)
+order by parsed_rows.file_idx, parsed_rows.line;
+
+insert into accepted_counts
+select
+    file_idx,
+    count(*) as accepted
+from parsed_rows
+where reason is null
+group by file_idx;
+
+insert into date_examples
+select
+    date_fits,
+    file_idx,
+    min(line) as line,
+    arg_min(quoted, line) as written
+from parsed_rows
+where date_fits is not null
+group by date_fits, file_idx;
+
+insert into first_text_ids
+with text_ids as (
+    select
+        'user_id' as id_column,
+        file_idx,
+        line,
+        user_text as id
+    from parsed_rows
+    where user_number is null and reason is null
+    union all
+    select
+        'item_id' as id_column,
+        file_idx,
+        line,
+        item_text as id
+    from parsed_rows
+    where item_number is null and reason is null
+)
+
+select
+    text_ids.id_column,
+    arg_min(source_files.file, text_ids.file_idx * 1e10 + text_ids.line) as file,
+    arg_min(text_ids.line, text_ids.file_idx * 1e10 + text_ids.line) as line,
+    arg_min(text_ids.id, text_ids.file_idx * 1e10 + text_ids.line) as id
+from text_ids
+inner join source_files on text_ids.file_idx = source_files.file_idx
+anti join first_text_ids on text_ids.id_column = first_text_ids.id_column
+group by text_ids.id_column
+order by text_ids.id_column desc;
