@@ -1,56 +1,85 @@
 """Biased matrix factorisation by stochastic gradient descent."""
 
-import numpy as np
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, ClassVar
 
-from nightreel.tasks.models.contract import Model
+import numpy as np
+from pydantic import Field
+
+from nightreel.tasks.models.contract import Model, Search
 from nightreel.tasks.models.factors import Factors
+from nightreel.tasks.models.iterative import (
+    FactorCount,
+    Stars,
+    Tolerance,
+    random_factors,
+    run_epochs,
+    sparsity,
+)
 from nightreel.tasks.models.mean import GLOBAL_MEAN, global_mean
-from nightreel.tasks.models.parallel import kernel
-from nightreel.tasks.models.training_set import Statistic, TrainingSet
+from nightreel.tasks.models.sgd import Grid, Rates, Weights
+from nightreel.tasks.models.simd import LANES
+from nightreel.tasks.models.training_set import Shape, Statistic, TrainingSet
 
 
 class BiasSvd(Model):
-    """mu + b_u + b_i + p_u . q_i"""
+    """mu + b_u + b_i + p_u . q_i, by SGD on squared error with L2 (Koren et al. 2009).
+
+    An unknown user or item has no bias and no factors.
+    """
 
     predicts_ratings = True
+    # Unless set, epochs and reg are these times `sparsity`; reg also times the ratings' spread.
+    epochs_scale: ClassVar[float] = 78
+    reg_scale: ClassVar[float] = 0.1
 
-    factors: int = 64
-    epochs: int = 30
-    learning_rate: float = 0.01
-    reg: float = 0.05
-    tolerance: float = 0.0
+    factors: FactorCount = 64
+    """The length of each user's and item's vector."""
+    epochs: Annotated[int | None, Field(ge=1), Search(10, 100, log=True)] = None
+    """The most passes over the ratings. Unless set, sparser data gets more."""
+    learning_rate: Annotated[float, Field(gt=0, le=100), Search(0.002, 0.02, log=True)] = 0.01
+    """The size of each step, as on a scale of 1 to 5."""
+    reg: Annotated[float | None, Field(ge=0, le=100), Search(0.01, 0.2, log=True)] = None
+    """The L2 penalty at each step. Unless set, sparser or noisier data gets more."""
+    tolerance: Tolerance = 1e-5
+    """Stop once an epoch changes the training loss by less than this share; 0 never does."""
+    initial_sd: Annotated[float, Field(gt=0, le=1)] = 0.01
+    """The spread of the random factors that training starts from."""
 
     def statistics(self) -> tuple[Statistic, ...]:
         return (GLOBAL_MEAN,)
 
+    def memory_bytes(self, shape: Shape) -> int:
+        return 20 * shape.ratings + 12 * (shape.users + shape.items) * (self.factors + LANES)
+
     def fit(self, train: TrainingSet) -> Factors:
+        users, items, _ = train.shape
         rng = np.random.default_rng(train.seed)
-        n_users, n_items, n = train.shape
-        mu = global_mean(train)
-        order = rng.permutation(n)
-        users = np.repeat(np.arange(n_users), np.diff(train.by_user.indptr))[order]
-        items, values = train.by_user.indices[order], train.by_user.values[order] - mu
-        p = rng.normal(0, 0.005, (n_users, self.factors)).astype(np.float32)
-        q = rng.normal(0, 0.005, (n_items, self.factors)).astype(np.float32)
-        bu, bi = np.zeros(n_users, np.float32), np.zeros(n_items, np.float32)
-        rate, reg = np.float32(self.learning_rate), np.float32(self.reg)
-        losses = [_epoch(users, items, values, p, q, bu, bi, rate, reg) for _ in range(self.epochs)]
-        return Factors(mu, bu, bi, p, q, train.scale, tuple(losses))
+        stars, centre = Stars.of(train), self.centre(train)
+        targets = train.by_user._replace(values=stars.around(centre, train.by_user.values))
+        weights = Weights(
+            np.zeros(users, np.float32),
+            np.zeros(items, np.float32),
+            random_factors(rng, users, self.factors, self.initial_sd),
+            random_factors(rng, items, self.factors, self.initial_sd),
+        )
+        spread = float(targets.values.std())
+        reg = self.reg_scale * spread * sparsity(train.shape) if self.reg is None else self.reg
+        epochs = self.epochs or round(self.epochs_scale * sparsity(train.shape))
+        rates = Rates(self.learning_rate, self.learning_rate, self.learning_rate, reg)
+        epoch = self.epoch(train, Grid(targets, items, rng), weights, rates)
+        losses = run_epochs(epoch, epochs, self.tolerance)
+        user_bias, item_bias, p, q = weights
+        p, q = p[:, : self.factors], q[:, : self.factors]
+        return stars.to_ratings(Factors(centre, user_bias, item_bias, p, q, train.scale, losses))
 
+    def centre(self, train: TrainingSet) -> float:
+        """The rating that the biases and factors add to."""
+        return global_mean(train)
 
-@kernel
-def _epoch(users, items, values, p, q, bu, bi, rate, reg):  # type: ignore[no-untyped-def]
-    loss = 0.0
-    for n in range(len(users)):
-        u, i = users[n], items[n]
-        error = values[n] - bu[u] - bi[i]
-        for f in range(p.shape[1]):
-            error -= p[u, f] * q[i, f]
-        loss += error * error
-        bu[u] += rate * (error - reg * bu[u])
-        bi[i] += rate * (error - reg * bi[i])
-        for f in range(p.shape[1]):
-            a, b = p[u, f], q[i, f]
-            p[u, f] += rate * (error * b - reg * a)
-            q[i, f] += rate * (error * a - reg * b)
-    return loss / len(users)
+    def epoch(
+        self, train: TrainingSet, grid: Grid, weights: Weights, rates: Rates
+    ) -> Callable[[], float]:
+        """A function that makes one pass, updating `weights`, and returns the loss."""
+        return partial(grid.descend, weights, rates)

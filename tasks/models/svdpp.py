@@ -1,0 +1,103 @@
+"""SVD++: factors that also learn from which items a user rated.
+
+Plain SGD touches a user's whole history at every rating. But a step moves p_u and the history's
+sum alike, so an epoch here is in two parts, each linear in the ratings. First `bias_svd`'s pass
+moves their total, z_u, at twice the rate. Then each user hands half of that move to the y_j.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from nightreel.tasks.models.bias_svd import BiasSvd
+from nightreel.tasks.models.iterative import FactorCount
+from nightreel.tasks.models.parallel import bare_kernel, in_parallel
+from nightreel.tasks.models.sgd import Grid, Rates, Weights
+from nightreel.tasks.models.simd import LANES, fma, load, padded, splat, store
+from nightreel.tasks.models.sparse import column_counts
+from nightreel.tasks.models.training_set import Floats, Offsets, Rows, Shape, TrainingSet
+
+
+class SvdPlusPlus(BiasSvd):
+    """mu + b_u + b_i + q_i . (p_u + |N(u)|^-1/2 sum of y_j over N(u)), by SGD (Koren 2008).
+
+    The fitted user factors hold the whole bracket. An unknown user or item has no bias
+    and no factors.
+    """
+
+    epochs_scale = 52
+    reg_scale = 0.11
+
+    factors: FactorCount = 48
+    """The length of each user's and item's vectors."""
+
+    def memory_bytes(self, shape: Shape) -> int:
+        return 2 * super().memory_bytes(shape)
+
+    def epoch(
+        self, train: TrainingSet, grid: Grid, weights: Weights, rates: Rates
+    ) -> Callable[[], float]:
+        users, items, ratings = train.shape
+        z, q = weights.user_factors, weights.item_factors
+        lengths = np.diff(train.by_user.indptr)
+        item_share = (column_counts(train.by_user, items) / ratings).astype(np.float32)
+        order = np.random.default_rng(train.seed).permutation(users)
+        keep = np.float32(1 - rates.item * rates.reg)
+        # Factors do not mix in the second part, so threads take a strip of them each.
+        strips = [
+            (f, padded(items, LANES), padded(users, LANES)) for f in range(0, z.shape[1], LANES)
+        ]
+
+        def run() -> float:
+            move = z * -(keep**lengths).astype(np.float32)[:, None]
+            loss = grid.descend(weights, rates._replace(user=2 * rates.user))
+            move += z
+            move /= 2
+            # A user's steps undo this share of any error in z_u, half of it through the y_j.
+            curvature = (item_share * np.vecdot(q, q)).sum()
+            pull = (np.expm1(-2 * rates.user * curvature * lengths) / -2).astype(np.float32)
+            work = partial(_hand_on, train.by_user, order, move, pull, keep, z)
+            in_parallel(lambda strip: work(*strip), strips)
+            return loss
+
+        return run
+
+
+@bare_kernel
+def _hand_on(
+    by_user: Rows,
+    order: Offsets,
+    move: Floats,
+    pull: Floats,
+    keep: np.float32,
+    z: Floats,
+    first_factor: int,
+    y: Floats,
+    sums: Floats,
+) -> None:
+    """Pass each user's `move` to the y_j of one strip, then bring `sums` and `z` up to date.
+
+    Users share the y_j, so each sum drifts with the others' moves. A user resists that by
+    `pull`, as their own steps would have; without it, users with like tastes overshoot together.
+    """
+    indptr, items, _ = by_user
+    zero, minus = splat(0), splat(-1)
+    for handing in (True, False):
+        for user in order:
+            start, stop = indptr[user], indptr[user + 1]
+            weight = splat((stop - start) ** -0.5)
+            place = user * z.shape[1] + first_factor
+            fresh = zero
+            for entry in range(start, stop):
+                fresh = fma(weight, load(y, items[entry] * LANES), fresh)
+            drift = fma(minus, load(sums, user * LANES), fresh)
+            if handing:
+                step = fma(weight, fma(splat(-pull[user]), drift, load(move, place)), zero)
+                for entry in range(start, stop):
+                    at = items[entry] * LANES
+                    store(y, at, fma(splat(keep), load(y, at), step))
+            else:
+                from_others = fma(minus, load(move, place), drift)
+                store(z, place, fma(splat(1 - pull[user]), from_others, load(z, place)))
+                store(sums, user * LANES, fresh)
