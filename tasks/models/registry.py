@@ -16,7 +16,9 @@ _CLASSES = {
     "popular": "popular:Popular",
     "item_cf": "item_cf:ItemCF",
     "user_cf": "user_cf:UserCF",
+    "fism": "fism:Fism",
     "ease": "ease:Ease",
+    "ials": "ials:ImplicitAls",
     "trending": "trending:Trending",
     "blend": "blend:Blend",
 }

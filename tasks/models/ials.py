@@ -1,0 +1,77 @@
+"""Alternating least squares for implicit feedback."""
+
+from math import sqrt
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from nightreel.tasks.models.contract import Model, Search
+from nightreel.tasks.models.factors import Factors
+from nightreel.tasks.models.iterative import FactorCount, Tolerance, random_factors, run_epochs
+from nightreel.tasks.models.least_squares import solve_rows
+from nightreel.tasks.models.parallel import in_parallel
+from nightreel.tasks.models.simd import LANES
+from nightreel.tasks.models.sparse import transpose
+from nightreel.tasks.models.training_set import Floats, Rows, Shape, TrainingSet
+
+_ROWS_PER_JOB = 2048
+
+
+class ImplicitAls(Model):
+    """p_u . q_i, fitted to 1 on rated cells with weight 1 + alpha, and to 0 on all the others.
+
+    Hu, Koren and Volinsky 2008. The loss kept is the whole objective, per unit of rated weight.
+    """
+
+    factors: FactorCount = 64
+    """The length of each user's and item's vector."""
+    epochs: Annotated[int, Field(ge=1), Search(5, 30)] = 15
+    """The most passes, each solving for all users and then all items."""
+    reg: Annotated[float | None, Field(gt=0, le=1e9), Search(1, 300, log=True)] = None
+    """The L2 penalty on each vector. Unless set, it grows with the ratings per user and item."""
+    alpha: Annotated[float, Field(ge=0, le=1e6), Search(0.1, 20, log=True)] = 1.0
+    """How much more a rated cell weighs than an empty one."""
+    tolerance: Tolerance = 1e-4
+    """Stop once an epoch changes the training loss by less than this share; 0 never does."""
+
+    def memory_bytes(self, shape: Shape) -> int:
+        return 16 * shape.ratings + 12 * (shape.users + shape.items) * (self.factors + LANES)
+
+    def fit(self, train: TrainingSet) -> Factors:
+        users, items, ratings = train.shape
+        rng = np.random.default_rng(train.seed)
+        p = random_factors(rng, users, self.factors, 0.01)
+        q = random_factors(rng, items, self.factors, 0.1)
+        by_user = train.by_user._replace(values=np.full(ratings, 1 + self.alpha, np.float32))
+        by_item = transpose(by_user, items)
+        # The top singular value of unit noise in the rated cells: weaker patterns are shrunk away.
+        reg = self.reg or sqrt(ratings / users) + sqrt(ratings / items)
+
+        def epoch() -> float:
+            self._solve(by_user, q, p, reg)
+            return 1 + self._solve(by_item, p, q, reg) / (ratings * (1 + self.alpha))
+
+        losses = run_epochs(epoch, self.epochs, self.tolerance)
+        no_biases = np.zeros(users, np.float32), np.zeros(items, np.float32)
+        kept = p[:, : self.factors], q[:, : self.factors]
+        return Factors(0.0, *no_biases, *kept, train.scale, losses)
+
+    def _solve(self, rows: Rows, fixed: Floats, solved: Floats, reg: float) -> float:
+        """Improve `solved`. Returns the objective, less its value with no factors at all.
+
+        The empty cells reach each row through the Gram matrix of `fixed`. Turning both sides
+        to its eigenvectors changes no score, and leaves of it only a ridge for each factor.
+        """
+        gram = sum(in_parallel(lambda block: block.T @ block, self._blocks(fixed)))
+        ((spread, turn),) = in_parallel(np.linalg.eigh, [gram])
+        blocks = self._blocks(fixed) + self._blocks(solved)
+        in_parallel(lambda block: np.copyto(block, block @ turn), blocks)
+        ridge = np.full(fixed.shape[1], reg, np.float32)
+        ridge[: self.factors] += np.maximum(spread, 0)
+        objective = solve_rows(rows, fixed, solved, ridge=ridge, weight=self.alpha)
+        return objective + reg * float(spread.sum())
+
+    def _blocks(self, matrix: Floats) -> list[Floats]:
+        starts = range(0, len(matrix), _ROWS_PER_JOB)
+        return [matrix[start : start + _ROWS_PER_JOB, : self.factors] for start in starts]
