@@ -2,12 +2,13 @@
 
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
+from string import Template
 from typing import Any
 
 import duckdb
-from duckdb import DuckDBPyConnection as Connection
 
-__all__ = ["Connection", "connect", "fetch_row", "query", "quote_name", "quote_text", "run"]
+Connection = duckdb.DuckDBPyConnection
 
 
 def connect(database: str = ":memory:", *, read_only: bool = False) -> Connection:
@@ -19,16 +20,25 @@ def connect(database: str = ":memory:", *, read_only: bool = False) -> Connectio
     return con
 
 
+def attach_read_only(con: Connection, path: Path, name: str) -> None:
+    con.execute(f"attach {quote_text(path)} as {name} (read_only)")
+
+
 def run(con: Connection, name: str, /, **parameters: Any) -> None:
     """Run `sql/<name>.sql`. Each statement is given the `$parameters` that it names."""
     for statement in con.extract_statements(sql_text(name)):
-        named = {key: parameters[key] for key in statement.named_parameters}
-        con.execute(statement, named).fetchall()
+        con.execute(statement, _named_in(statement, parameters)).fetchall()
+
+
+def define(con: Connection, name: str, /, **fragments: object) -> None:
+    """Run a file whose `$names` stand where parameters cannot, as in macros. No user's text."""
+    con.execute(Template(sql_text(name)).substitute(fragments))
 
 
 def query(con: Connection, name: str, /, **parameters: Any) -> duckdb.DuckDBPyRelation:
     """The result of `sql/<name>.sql`, which is one select."""
-    return con.sql(sql_text(name), params=parameters or None)
+    (statement,) = con.extract_statements(sql_text(name))
+    return con.sql(statement.query, params=_named_in(statement, parameters) or None)
 
 
 def fetch_row(con: Connection, name: str, /, **parameters: Any) -> dict[str, Any]:
@@ -50,3 +60,7 @@ def quote_text(text: object) -> str:
 
 def quote_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def _named_in(statement: duckdb.Statement, parameters: dict[str, Any]) -> dict[str, Any]:
+    return {key: parameters[key] for key in statement.named_parameters}

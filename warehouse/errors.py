@@ -1,5 +1,10 @@
 """The one exception that users are meant to see."""
 
+from collections.abc import Collection
+from difflib import get_close_matches
+
+import duckdb
+
 
 class NightreelError(Exception):
     """A failure whose message names the cause and the way round it.
@@ -15,3 +20,23 @@ class NightreelError(Exception):
 
     def __str__(self) -> str:
         return f"{self.message} {self.detail}".strip()
+
+
+def as_user_error(error: BaseException) -> NightreelError | None:
+    """The error in a user's terms, if its cause is their input or their machine."""
+    if isinstance(error, NightreelError):
+        return error
+    if isinstance(error, duckdb.OutOfMemoryException | MemoryError):
+        return NightreelError("Memory ran out. Raise memory_limit, or free some memory.")
+    is_disk_full = isinstance(error, duckdb.Error) and "No space left" in str(error)
+    if is_disk_full or isinstance(error, OSError | duckdb.IOException):
+        return NightreelError(f"A file could not be read or written: {error}")
+    return None
+
+
+def unknown_name(kind: str, name: str, known: Collection[str], listing: str = "") -> str:
+    """A message for a misspelt name. `listing` is a command that shows all the known ones."""
+    close = get_close_matches(name.lower(), known, n=1)
+    hint = f"Did you mean {close[0]}? " if close else ""
+    rest = f"{listing} lists them all." if listing else f"The choices are {', '.join(known)}."
+    return f"There is no {kind} named {name!r}. {hint}{rest}"

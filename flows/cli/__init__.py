@@ -1,0 +1,53 @@
+"""The command line. Commands import what is heavy only once they run."""
+
+import os
+import sys
+from importlib.metadata import version
+
+from cyclopts import App, Parameter
+
+from nightreel.flows.cli import catalogue, operating, reading, running
+from nightreel.flows.cli.terminal import say
+from nightreel.warehouse.errors import as_user_error
+
+EXAMPLES = """
+Examples:
+
+    nightreel run demo
+    nightreel run ratings.csv --top-n 20
+    nightreel recommend 42
+    nightreel serve ratings.csv --cron "0 2 * * *" --timezone Europe/Berlin
+"""
+
+app = App(
+    name="nightreel",
+    help="A nightly batch recommender: ratings in, every user's top-N list out.",
+    help_epilogue=EXAMPLES,
+    version=lambda: version("nightreel"),
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+for order, command in enumerate(
+    (
+        *(running.run, running.serve, running.evaluate, running.tune),
+        *(reading.recommend, reading.similar, reading.sql, reading.export),
+        *(operating.status, operating.rollback, operating.report),
+        *(catalogue.models, catalogue.settings),
+    )
+):
+    app.command(command, sort_key=order, help_epilogue="")
+
+
+def main() -> None:
+    try:
+        app()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        if (known := as_user_error(error)) is None:
+            raise
+        say(f"Error: {known}", style="red")
+        sys.exit(1)

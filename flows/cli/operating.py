@@ -1,0 +1,100 @@
+"""The commands for looking after a home."""
+
+import sys
+from datetime import timedelta
+from typing import Any
+
+from nightreel.flows.cli.options import Place, Reading
+from nightreel.flows.cli.output import print_json, print_line, print_records
+from nightreel.flows.cli.terminal import say
+from nightreel.warehouse.health import describe, problems
+from nightreel.warehouse.history import being_served, read_history
+from nightreel.warehouse.records import RunRecord, now
+
+RECENT_RUNS = 10
+
+
+def status(*, max_age_hours: float = 26, options: Reading | None = None) -> None:
+    """Show what is served and how recent runs went. Exits 1 if something needs attention.
+
+    ```
+    nightreel status --format json
+    ```
+
+    Args:
+        max_age_hours: How long ago the last night may have run.
+    """
+    options = options or Reading()
+    home = options.open()
+    history = read_history(home)
+    served = being_served(history)
+    night = next((r for r in history if served and r.run_id == served.lists_run_id), None)
+    found = problems(home, history, now(), timedelta(hours=max_age_hours))
+    runs = [_run_row(record) for record in reversed(history[-RECENT_RUNS:])]
+    if options.format == "json":
+        fields = {"run_id", "started_at", "source", "served_model", "reason", "warnings"}
+        serving = night.model_dump(mode="json", include=fields) if night else {}
+        print_json({"is_healthy": not found, "problems": found, **serving, "runs": runs})
+    else:
+        if night and options.format == "table":
+            _print_serving(night)
+        print_records(runs, options.format)
+        for problem in found:
+            say(f"Problem: {problem}", style="red")
+    if found:
+        sys.exit(1)
+
+
+def rollback(*, to: str | None = None, place: Place | None = None) -> None:
+    """Serve an earlier night again, without users erased or items denied since.
+
+    ```
+    nightreel rollback
+    ```
+
+    Args:
+        to: The run id of a kept night. By default, the one before what is served.
+    """
+    from nightreel.tasks.report.page import try_report
+    from nightreel.tasks.rollback import roll_back
+
+    home = (place or Place()).open()
+    record = roll_back(home, to)
+    print_line(f"Serving the night {record.restored_run_id} again, from {record.served_model}.")
+    if warning := try_report(home):
+        say(f"Warning: {warning}", style="yellow")
+
+
+def report(*, place: Place | None = None) -> None:
+    """Write HOME/report.html, which each night also does, and print its path.
+
+    ```
+    nightreel report
+    ```
+    """
+    from nightreel.tasks.report.page import write_report
+
+    home = (place or Place()).open()
+    write_report(home)
+    print_line(str(home.report))
+
+
+def _print_serving(night: RunRecord) -> None:
+    age = describe(now() - night.started_at)
+    print_line(f"Serving {night.served_model} from the night {night.run_id}, {age} old.")
+    print_line(f"{night.reason}\nSource: {night.source}")
+    for warning in night.warnings:
+        print_line(f"Warning: {warning}")
+    print_line()
+
+
+def _run_row(record: RunRecord) -> dict[str, Any]:
+    took = record.finished_at and record.finished_at - record.started_at
+    return {
+        "run_id": record.run_id,
+        "kind": record.kind,
+        "status": record.status,
+        "seconds": None if took is None else round(took.total_seconds()),
+        "served_model": record.served_model if record.changed_lists else None,
+        "error": record.error,
+    }

@@ -1,0 +1,75 @@
+"""The options that several commands share."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter, validators
+
+from nightreel.warehouse.home import DEFAULT_HOME, Home
+
+if TYPE_CHECKING:
+    from nightreel.tasks.settings import Settings
+
+Format = Literal["table", "json", "csv"]
+Source = Annotated[
+    str, Parameter(help="demo, a MovieLens release such as ml-1m, or a ratings file or folder.")
+]
+Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class Place:
+    home: Path = Path(DEFAULT_HOME)
+    """The folder of the warehouse and its history."""
+
+    def open(self) -> Home:
+        return Home.at(self.home)
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class Reading(Place):
+    format: Format = "table"
+    """How to print the result."""
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class Running(Reading):
+    config: Path | None = None
+    """A TOML file of settings."""
+    models: str | None = None
+    """Models separated by commas; `nightreel models` lists them."""
+    top_n: int | None = None
+    """The length of each list; 10 unless set."""
+    set: Annotated[list[str], Parameter(json_list=False, show_default=False)] = field(
+        default_factory=list
+    )
+    """KEY=VALUE, repeatable; `nightreel settings` lists the keys."""
+    verbose: bool = False
+    """Show every stage, Prefect's own log, and tracebacks."""
+
+    def flow_parameters(self) -> dict[str, Any]:
+        """These options as the nightly flow takes them."""
+        return {
+            "home": str(self.open().root),
+            "config": self.config and str(self.config.resolve()),
+            "models": self.models,
+            "top_n": self.top_n,
+            "overrides": self.set,
+        }
+
+    def checked_settings(self, source: str, *overrides: str) -> "Settings":
+        """Find every mistake that can be found before a server starts or a file is touched."""
+        from nightreel.tasks.configuration import load_settings
+        from nightreel.tasks.rules import RuledItems
+        from nightreel.tasks.sources.locate import check_source
+
+        given = [*self.set, *overrides]
+        settings = load_settings(self.config, given, models=self.models, top_n=self.top_n)
+        check_source(source, settings.input)
+        RuledItems.read(settings.rules)
+        self.open()
+        return settings

@@ -1,0 +1,88 @@
+"""What the steps of one flow run share."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from prefect import Task
+from prefect.futures import PrefectFuture
+from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+
+from nightreel.flows.progress import Progress, log
+from nightreel.tasks.settings import Settings
+from nightreel.tasks.sources.locate import check_source
+from nightreel.tasks.training import Budget
+from nightreel.tasks.workspace import Workspace
+from nightreel.warehouse.attempt import Attempt
+from nightreel.warehouse.errors import NightreelError
+from nightreel.warehouse.history import published_nights
+from nightreel.warehouse.records import RunRecord
+
+
+@dataclass(frozen=True)
+class Run:
+    attempt: Attempt
+    workspace: Workspace
+    progress: Progress
+    workers: TaskRunner[Any]
+
+    @property
+    def record(self) -> RunRecord:
+        return self.attempt.record
+
+    @property
+    def settings(self) -> Settings:
+        return self.workspace.settings
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.settings.thread_count, self.settings.model_bytes)
+
+    def stage(self, name: str) -> AbstractContextManager[None]:
+        return self.progress.stage(name)
+
+    def submit(self, task: Task[..., Any], label: str, /, **parameters: Any) -> PrefectFuture[Any]:
+        """Hand a model task to the workers, be they one local thread or a cluster."""
+        return self.workers.submit(task.with_options(task_run_name=label), parameters)
+
+    def warn(self, message: str | None) -> None:
+        if message and message not in self.record.warnings:
+            self.record.warnings.append(message)
+            log.warning(message)
+
+
+@contextmanager
+def open_run(current: Attempt, source: str, settings: Settings) -> Iterator[Run]:
+    record = current.record
+    record.source = check_source(source, settings.input)
+    record.settings = settings.model_dump(mode="json")
+    alike = [
+        night.stages
+        for night in published_nights(current.earlier, record.source)
+        if record.kind == "night" and night.settings == record.settings
+    ]
+    progress = Progress(record.stages, alike[-1] if alike else ())
+    workspace = Workspace(current.folder, settings)
+    with workspace.create(), _workers(settings.dask_address) as workers:
+        yield Run(current, workspace, progress, workers)
+
+
+@contextmanager
+def _workers(dask_address: str | None) -> Iterator[TaskRunner[Any]]:
+    if dask_address is None:
+        # One task at a time, since each uses every core.
+        with ThreadPoolTaskRunner[Any](max_workers=1) as local:
+            yield local
+        return
+    try:
+        from prefect_dask import DaskTaskRunner
+    except ImportError:
+        raise NightreelError("dask_address needs Nightreel's `dask` extra installed.") from None
+    with ExitStack() as stack:
+        try:
+            cluster = stack.enter_context(DaskTaskRunner(address=dask_address))
+            cluster.client.scheduler_info()
+        except (OSError, ValueError) as error:
+            raise NightreelError(f"No Dask scheduler answers at {dask_address}: {error}") from None
+        yield cluster

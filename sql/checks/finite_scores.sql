@@ -1,0 +1,12 @@
+-- One row: how many scores are missing, infinite or not a number.
+with scores as (
+    select score + coalesce(predicted_rating, 0) as score from recommendations
+    union all
+    select score from fallback_items
+    union all
+    select similarity as score from similar_items
+)
+
+select count(*) as faults
+from scores
+where isfinite(score) is not true;

@@ -1,0 +1,6 @@
+-- One row: a sentence on the first rejected row of the file that has the most.
+select
+    arg_min(format('For example, line {} of {} ({}): {}', line, file, reason, text[:200]), line)
+        as example
+from rejected_rows
+where file = (select mode(worst.file) from rejected_rows as worst);

@@ -1,0 +1,8 @@
+-- One row per user of the training rows. Positions follow the sorted ids.
+create or replace table train_users as
+select
+    user_id,
+    cast(row_number() over (order by user_id) - 1 as integer) as user_idx
+from timeline
+where place <= $cutoff
+group by user_id;

@@ -1,0 +1,82 @@
+"""The gate's comparisons with earlier nights of the same source. `--force` skips these."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from nightreel.tasks.settings import Gate
+from nightreel.warehouse.records import Profile, RunRecord
+
+FEW_REJECTED_ROWS = 10  # in a small file, these pass whatever their share, up to half the file
+FEW_ERASED_SHARE = 0.01
+
+
+class Fault(NamedTuple):
+    check: str
+    message: str
+
+
+class Erased(NamedTuple):
+    """The users who have left the source since the last publication, and their ratings."""
+
+    users: int = 0
+    ratings: int = 0
+
+
+def rejection_faults(tonight: Profile, last: Profile | None, gate: Gate) -> Iterator[Fault]:
+    already_rejected = last.rejected_by_file if last else {}
+    for file, rejected in tonight.rejected_by_file.items():
+        rows = rejected + tonight.rows_by_file.get(file, 0)
+        tolerated = max(gate.max_rejected_share * rows, min(FEW_REJECTED_ROWS, rows / 2))
+        if rejected - already_rejected.get(file, 0) > tolerated:
+            message = f"{rejected:,} of the {rows:,} rows of {file} were rejected."
+            yield Fault("rejected_rows", f"{message} The limit is gate.max_rejected_share.")
+
+
+def shrinkage_faults(
+    tonight: Profile, last: Profile, erased: Erased, gate: Gate
+) -> Iterator[Fault]:
+    before, after = _rows_by_stem(last), _rows_by_stem(tonight)
+    # One erased user can be most of a quiet day's file, and erasure must never be held up.
+    lost = sum(max(rows - after.get(stem, 0), 0) for stem, rows in before.items())
+    is_few = 0 < erased.users <= max(1, FEW_ERASED_SHARE * last.users)
+    if is_few and lost <= erased.ratings + last.repeated_rows:
+        return
+    # Dropping the oldest files is how a folder keeps a rolling window.
+    oldest_kept = min(before.keys() & after.keys(), default=None)
+    sizes = {"The source": (last.rows, tonight.rows)} | {
+        f"The file {stem}": (rows, after.get(stem, 0))
+        for stem, rows in before.items()
+        if oldest_kept is not None and stem >= oldest_kept
+    }
+    for what, (rows_before, rows) in sizes.items():
+        if rows < (1 - gate.max_shrinkage) * rows_before:
+            message = f"{what} shrank from {rows_before:,} rows to {rows:,}."
+            yield Fault("source_shrank", f"{message} The limit is gate.max_shrinkage.")
+
+
+def id_type_faults(tonight: Profile, last: Profile) -> Iterator[Fault]:
+    for column, before, after in (
+        ("user_id", last.user_id_type, tonight.user_id_type),
+        ("item_id", last.item_id_type, tonight.item_id_type),
+    ):
+        if before != after:
+            yield Fault("id_types", f"The column {column} would change from {before} to {after}.")
+
+
+def quality_faults(tonight: RunRecord, nights: Sequence[RunRecord]) -> Iterator[Fault]:
+    """`nights` are the published ones of this source, oldest first."""
+    since = max((k for k, night in enumerate(nights) if night.is_forced), default=0)
+    gains = [night.gain_over_popular for night in nights[since:]]
+    used_to_win = any(gain and (gain.low or 0) > 0 for gain in gains)
+    gain = tonight.gain_over_popular
+    if used_to_win and gain and (gain.high or 0) < 0:
+        yield Fault(
+            "loses_to_popular",
+            f"The served lists used to beat popular, and those of {tonight.served_model} lose to "
+            f"it by {-gain.value:.3f} NDCG, which is beyond noise.",
+        )
+
+
+def _rows_by_stem(profile: Profile) -> dict[str, int]:
+    """Compressing a file does not make it another file."""
+    return {file.removesuffix(".gz"): rows for file, rows in profile.rows_by_file.items()}

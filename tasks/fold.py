@@ -1,0 +1,119 @@
+"""The files of one window, which is all that model tasks see of it. No DuckDB here."""
+
+import hashlib
+import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+from uuid import uuid4
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from nightreel.tasks.models.contract import Scorer
+from nightreel.tasks.models.mean import GLOBAL_MEAN
+from nightreel.tasks.models.ranker import Lists
+from nightreel.tasks.models.training_set import (
+    Columns,
+    Floats,
+    Indices,
+    Rows,
+    Shape,
+    Statistic,
+    TrainingSet,
+)
+
+USERS_PER_TASK = 50_000
+
+
+class HeldOut(NamedTuple):
+    """The rows after the cutoff, by user and then item."""
+
+    user_idx: Indices  # -1 for a user with no training rows
+    user_number: Indices  # tells all users apart, those too
+    item_idx: Indices  # -1 for an item with no training rows
+    rating: Floats
+    age_days: Floats
+
+
+@dataclass(frozen=True)
+class Fold:
+    name: str
+    folder: Path
+    shape: Shape
+    scale: tuple[float, float]
+    newest_day: float | None  # None without times
+    seed: int
+
+    def training_set(self) -> TrainingSet:
+        return TrainingSet(
+            shape=self.shape,
+            by_user=Rows(self.array("indptr"), self.array("item_idx"), self.array("rating")),
+            age_days=None if self.newest_day is None else self.array("age_days"),
+            scale=self.scale,
+            statistic=self.statistic,
+            seed=self.seed,
+            newest_day=self.newest_day or 0.0,
+        )
+
+    def held_out(self) -> HeldOut:
+        return HeldOut(*(self.array(f"held_out_{column}") for column in HeldOut._fields))
+
+    def liked_from(self) -> np.float32:
+        """A rating at or above the mean counts as liking the item."""
+        return np.float32(self.statistic(GLOBAL_MEAN)["mu"][0])
+
+    def user_blocks(self) -> range:
+        """Where each ranking task starts among `ranked_users`."""
+        return range(0, max(len(self.array("ranked_users")), 1), USERS_PER_TASK)
+
+    def lists(self, model: str) -> Lists:
+        """The model's lists, a row for each of `ranked_users`."""
+        blocks = [self.load(f"{model}-lists-{start}") for start in self.user_blocks()]
+        return Lists(*map(np.concatenate, zip(*blocks, strict=True)))
+
+    def scorer(self, model: str) -> Scorer:
+        return self.load(model)
+
+    def discard(self, model: str) -> None:
+        """Free the disk of a model's scorer and lists."""
+        for name in (model, *(f"{model}-lists-{start}" for start in self.user_blocks())):
+            (self.folder / f"{name}.pickle").unlink()
+
+    def statistic(self, statistic: Statistic) -> Columns:
+        table = self.statistic_table(statistic)
+        return {name: table[name].to_numpy() for name in table.column_names}
+
+    def statistic_table(self, statistic: Statistic) -> pa.Table:
+        return pa.ipc.open_file(pa.memory_map(str(self.statistic_path(statistic)))).read_all()
+
+    def statistic_path(self, statistic: Statistic) -> Path:
+        digest = hashlib.sha256(repr(statistic).encode()).hexdigest()[:12]
+        return self.folder / f"{statistic.name}-{digest}.arrow"
+
+    def array(self, name: str) -> NDArray[Any]:
+        # Copy-on-write looks writable, so numba needs no second compilation for these arrays.
+        return np.asarray(np.load(self.folder / f"{name}.npy", mmap_mode="c"))
+
+    def save_array(self, name: str, array: NDArray[Any]) -> None:
+        np.save(self.folder / f"{name}.npy", array)
+
+    def load(self, name: str) -> Any:
+        with (self.folder / f"{name}.pickle").open("rb") as file:
+            return pickle.load(file)
+
+    def save(self, name: str, value: object) -> None:
+        with _replacing(self.folder / f"{name}.pickle") as file:
+            pickle.dump(value, file, protocol=pickle.HIGHEST_PROTOCOL)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """A cluster may run a task again while another reads what it first wrote."""
+    draft = path.with_suffix(f".{uuid4().hex}")
+    with draft.open("wb") as file:
+        yield file
+    draft.replace(path)

@@ -1,0 +1,51 @@
+"""From a source to the `events` that every later stage reads."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from nightreel.tasks.rules import RuledItems
+from nightreel.tasks.settings import Settings
+from nightreel.tasks.sources.load import load_source
+from nightreel.tasks.sources.locate import Source, fetch_source
+from nightreel.tasks.stage import stage
+from nightreel.tasks.workspace import Workspace
+from nightreel.warehouse.database import fetch_row, run
+from nightreel.warehouse.errors import NightreelError
+from nightreel.warehouse.records import VERSION, Profile
+
+
+@stage
+def fetch(workspace: Workspace, source: str) -> Source:
+    return fetch_source(source, workspace.settings.input, workspace.subfolder("source"))
+
+
+@stage
+def ingest(workspace: Workspace, source: Source, test: Path | None) -> Profile:
+    settings, scratch = workspace.settings, workspace.subfolder("source")
+    with workspace.connect() as con:
+        summary = load_source(con, source, settings.columns, settings.input, scratch, test)
+        for table in ("believable_times", "dated_events", "repeated_pairs"):
+            run(con, f"staging/{table}")
+        return Profile(**summary.model_dump(), **fetch_row(con, "staging/profile"))
+
+
+@stage
+def apply_rules(workspace: Workspace, rules: RuledItems) -> int:
+    """Put the rules in force. Returns how many of their ids name no known item."""
+    with workspace.connect() as con:
+        rules.install(con)
+        if rules == RuledItems():
+            return 0
+        matches = fetch_row(con, "staging/rule_matches")
+    if not matches["eligible_items"]:
+        raise NightreelError("The rules leave no rated item to recommend. Check their ids.")
+    return matches["unknown_ids"]
+
+
+def fingerprint(source: Source, settings: Settings, rules: RuledItems) -> str:
+    """A hash of all that decides what a night publishes."""
+    decisive = settings.model_dump(mode="json", exclude={"threads", "dask_address"})
+    ids = [sorted(rules.denied), sorted(rules.allowed)]
+    text = json.dumps([source.name, source.fingerprint, decisive, ids, VERSION])
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

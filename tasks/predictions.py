@@ -1,0 +1,25 @@
+"""The file of held-out predictions that `evaluate` can write."""
+
+from pathlib import Path
+
+import pyarrow as pa
+
+from nightreel.tasks.evaluation import predict_held_out
+from nightreel.tasks.fold import Fold
+from nightreel.tasks.stage import stage
+from nightreel.tasks.workspace import Workspace
+from nightreel.warehouse.database import run
+from nightreel.warehouse.export import write_rows
+
+
+@stage
+def collect_predictions(workspace: Workspace, fold: Fold, name: str) -> None:
+    with workspace.connect() as con:
+        con.register("predicted", pa.table({"prediction": predict_held_out(fold, name)}))
+        run(con, "folds/predictions", model=name)
+
+
+@stage
+def write_predictions(workspace: Workspace, path: Path) -> None:
+    with workspace.connect() as con:
+        write_rows(con.table("predictions"), path, "csv")

@@ -1,0 +1,80 @@
+"""Serving an earlier night again, less whoever has been erased and whatever has been denied."""
+
+import shutil
+from pathlib import Path
+
+from nightreel.tasks.rules import RuledItems
+from nightreel.tasks.settings import Rules
+from nightreel.warehouse import publication
+from nightreel.warehouse.attempt import Attempt, attempt
+from nightreel.warehouse.continuity import is_same_audience
+from nightreel.warehouse.database import attach_read_only, connect, define, quote_text, run
+from nightreel.warehouse.errors import NightreelError
+from nightreel.warehouse.history import being_served, published_nights, read_history
+from nightreel.warehouse.home import Home
+from nightreel.warehouse.records import RunRecord
+
+# Each table with ranks, and the columns that tell its lists apart.
+RANKED_TABLES = {
+    "recommendations": "user_id",
+    "model_recommendations": "model, user_id",
+    "fallback_items": "run_id",
+    "similar_items": "item_id",
+    "similar_users": "user_id",
+}
+
+
+def roll_back(home: Home, run_id: str | None = None) -> RunRecord:
+    """Restore the night `run_id`, by default the one before what is being served."""
+    _target(home, read_history(home), run_id)  # a refusal leaves no trace
+    record = RunRecord(kind="rollback")
+    with attempt(home, record) as current:
+        target = _target(home, current.earlier, run_id)
+        record.restored_run_id, record.source = target.run_id, target.source
+        record.served_model, record.rating_model = target.served_model, target.rating_model
+        record.reason = f"A rollback restored the night {target.run_id}."
+        newest = published_nights(current.earlier)[-1]
+        _draft(current, target, newest)
+        publication.publish(current)
+        kept = newest.settings["keep"]["publications"]
+        publication.expire_copies(home, [*current.earlier, record], kept)
+    return record
+
+
+def _target(home: Home, history: list[RunRecord], run_id: str | None) -> RunRecord:
+    kept = {n.run_id: n for n in published_nights(history) if home.kept_copy(n.run_id).exists()}
+    if run_id is None:
+        served = being_served(history)
+        run_id = max((k for k in kept if served and k < served.lists_run_id), default=None)
+        if run_id is None:
+            raise NightreelError(f"No night before the served one is kept in {home.root}.")
+    if run_id not in kept:
+        raise NightreelError(f"The night {run_id} is not kept. Kept: {', '.join(kept) or 'none'}.")
+    return kept[run_id]
+
+
+def _draft(current: Attempt, target: RunRecord, newest: RunRecord) -> None:
+    home, draft = current.home, publication.draft_path(current)
+    scratch = shutil.copyfile(home.kept_copy(target.run_id), draft.with_stem("scratch"))
+    with connect() as con:
+        _rules_now(newest).install(con)
+        con.execute(f"attach {quote_text(scratch)} as previous")
+        attach_read_only(con, home.kept_copy(newest.run_id), "newest")
+        con.execute("set search_path = 'newest.main,memory.main'")
+        has_same_users = is_same_audience(con, target, newest)
+        con.execute("set search_path = 'previous.main,memory.main'")
+        if has_same_users:
+            run(con, "rollback/erase_users")
+            define(con, "rollback/keep_served_history", **target.source_read.id_types)
+        run(con, "rollback/deny_items", top_n=target.settings["top_n"])
+        for table, list_key in RANKED_TABLES.items():
+            define(con, "rollback/renumber", table=table, list=list_key)
+        # A fresh file, because deleted rows linger in the free blocks of the old one.
+        publication.attach_draft(con, draft)
+        con.execute("copy from database previous to draft; checkpoint draft")
+
+
+def _rules_now(newest: RunRecord) -> RuledItems:
+    """The newest night's rule files as they stand, which may be stricter than they were."""
+    paths = {key: Path(path) for key, path in newest.settings["rules"].items() if path}
+    return RuledItems.read(Rules(**{key: path for key, path in paths.items() if path.exists()}))

@@ -1,0 +1,100 @@
+"""A run's hold on a home: the lock, a private folder, and one record however it ends."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import Timeout
+
+from nightreel.warehouse.errors import NightreelError, as_user_error
+from nightreel.warehouse.files import write_whole
+from nightreel.warehouse.history import STARTED, as_dead, read_history, read_unfinished
+from nightreel.warehouse.home import Home, run_entries
+from nightreel.warehouse.records import RunRecord, now
+
+LOCK_WAIT_SECONDS = 1  # `status` takes the lock for an instant, to see whether it is free
+
+
+@dataclass(frozen=True)
+class Attempt:
+    home: Home
+    record: RunRecord
+    earlier: list[RunRecord]  # oldest first
+
+    @property
+    def folder(self) -> Path:
+        return self.home.work / self.record.run_id
+
+
+@contextmanager
+def attempt(home: Home, record: RunRecord) -> Iterator[Attempt]:
+    """Hold the home while the caller fills in `record`, then file it in the history."""
+    with _locked(home):
+        home.prepare()
+        for leftover in run_entries(home.work):
+            found = read_unfinished(leftover)
+            _close(home, leftover, found and as_dead(found))
+        current = Attempt(home, record, read_history(home))
+        current.folder.mkdir()
+        try:
+            write_whole(current.folder / STARTED, record.model_dump_json(), current.folder)
+            yield current
+        except BaseException as error:
+            # If even the record cannot be written, the next run files it from the leftovers.
+            with suppress(OSError):
+                _close(home, current.folder, _after_error(current, error))
+            raise
+        record.finished_at = record.finished_at or now()
+        _close(home, current.folder, record)
+
+
+def require_unlocked(home: Home) -> None:
+    """Say at once who holds the home, for callers with a slow start ahead of them."""
+    if home.marker.exists():
+        with _locked(home):
+            pass
+
+
+@contextmanager
+def _locked(home: Home) -> Iterator[None]:
+    home.root.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = home.lock().acquire(timeout=LOCK_WAIT_SECONDS)
+    except Timeout:
+        holders = [
+            f"{r.kind} {r.run_id} (process {r.process}, since {r.started_at:%Y-%m-%d %H:%M} UTC)"
+            for r in read_history(home)
+            if r.status == "running"
+        ]
+        holder = holders[-1] if holders else "another run"
+        raise NightreelError(
+            f"The lock on {home.root} is held by {holder}. Wait for it, or use another --home."
+        ) from None
+    with lock:
+        yield
+
+
+def _after_error(current: Attempt, error: BaseException) -> RunRecord:
+    on_disk = read_unfinished(current.folder)
+    if on_disk and on_disk.status == "published":
+        return on_disk
+    if known := as_user_error(error):
+        message = known.message
+    elif isinstance(error, Exception):  # its text might quote a user's id
+        message = f"Unexpected {type(error).__name__}. The run's log has the details."
+    else:
+        message = "The run was cancelled."
+    update = {"status": "failed", "error": message, "finished_at": now()}
+    return current.record.model_copy(update=update)
+
+
+def _close(home: Home, folder: Path, record: RunRecord | None) -> None:
+    # The bulky subfolders go first, so that a full disk has room for the record.
+    for bulky in folder.glob("*/"):
+        shutil.rmtree(bulky)
+    filed = home.history / f"{folder.name}.json"
+    if record and not filed.exists():
+        write_whole(filed, record.model_dump_json(), folder)
+    shutil.rmtree(folder)

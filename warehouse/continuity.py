@@ -1,0 +1,20 @@
+"""What one publication hands on to the next: the served history, and how its lists fared."""
+
+from nightreel.warehouse.database import Connection, define, fetch_row
+from nightreel.warehouse.records import Outcome, RunRecord
+
+# A source under a new name, such as a dated export, is the same audience if this much remains.
+SAME_AUDIENCE_SHARE = 0.5
+
+
+def is_same_audience(con: Connection, previous: RunRecord, newest: RunRecord) -> bool:
+    """Whether an id means the same person in the attached `previous` and the current tables."""
+    if previous.source == newest.source:
+        return True
+    return (fetch_row(con, "nights/overlap")["share"] or 0) >= SAME_AUDIENCE_SHARE
+
+
+def carry_over(con: Connection, previous: RunRecord, tonight: RunRecord, nights: int) -> Outcome:
+    """Extend the draft's `served_history` from the attached `previous`, and judge its lists."""
+    define(con, "nights/carry_served_history", nights=nights, **tonight.source_read.id_types)
+    return Outcome(served_run_id=previous.lists_run_id, **fetch_row(con, "nights/outcome"))

@@ -1,0 +1,117 @@
+"""The home folder: its layout, its format version and its lock."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from nightreel.warehouse.errors import NightreelError
+from nightreel.warehouse.files import write_whole
+from nightreel.warehouse.records import RUN_ID_PATTERN
+
+DEFAULT_HOME = "nightreel-data"
+FORMAT_VERSION = 1
+# MIGRATIONS[n] takes a home from format n to n + 1, and must be safe to repeat after a crash.
+MIGRATIONS: dict[int, Callable[["Home"], None]] = {}
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def at(cls, path: str | Path) -> "Home":
+        """The home at `path`, which need not exist yet, once it is known to be safe to use."""
+        home = cls(Path(path).expanduser().resolve())
+        home.format_version()
+        return home
+
+    @property
+    def warehouse(self) -> Path:
+        return self.root / "warehouse.duckdb"
+
+    @property
+    def report(self) -> Path:
+        return self.root / "report.html"
+
+    @property
+    def history(self) -> Path:
+        """One record per finished run."""
+        return self.root / "history"
+
+    @property
+    def publications(self) -> Path:
+        """Copies of the last few publications. Runs read these, never the readers' file."""
+        return self.root / "publications"
+
+    @property
+    def work(self) -> Path:
+        """One private folder per unfinished run."""
+        return self.root / "work"
+
+    @property
+    def marker(self) -> Path:
+        return self.root / "nightreel-home.json"
+
+    def kept_copy(self, run_id: str) -> Path:
+        return self.publications / f"{run_id}.duckdb"
+
+    def lock(self) -> FileLock:
+        """The operating system frees this lock when its holder dies, however that happens."""
+        return FileLock(self.root / "nightreel.lock")
+
+    def is_locked(self) -> bool:
+        try:
+            with self.lock().acquire(blocking=False):
+                return False
+        except (Timeout, PermissionError):
+            return True
+
+    def format_version(self) -> int | None:
+        """None for a folder that is free to become a home."""
+        if self.root.is_file():
+            raise NightreelError(f"The home {self.root} is a file. Give --home a folder.")
+        if not self.marker.exists():
+            self._require_free()
+            return None
+        try:
+            found = int(json.loads(self.marker.read_bytes())["format_version"])
+        except (ValueError, KeyError, TypeError):
+            raise NightreelError(f"{self.marker} is damaged. Restore it from a backup.") from None
+        if found > FORMAT_VERSION:
+            raise NightreelError(
+                f"The home {self.root} has format {found}, and this release of Nightreel reads "
+                f"up to format {FORMAT_VERSION}. Upgrade Nightreel, or use another --home."
+            )
+        return found
+
+    def prepare(self) -> None:
+        """Create the home, or bring it to the current format. The caller holds the lock."""
+        found = self.format_version()
+        if found is None:
+            self._mark(FORMAT_VERSION)
+        else:
+            for older in range(found, FORMAT_VERSION):
+                MIGRATIONS[older](self)
+                self._mark(older + 1)
+        for folder in (self.history, self.publications, self.work):
+            folder.mkdir(exist_ok=True)
+
+    def _mark(self, format_version: int) -> None:
+        write_whole(self.marker, json.dumps({"format_version": format_version}), self.root)
+
+    def _require_free(self) -> None:
+        for path in (self.warehouse, self.report, self.history, self.publications, self.work):
+            if path.exists():
+                raise NightreelError(
+                    f"{path} exists, and Nightreel did not make it. Move it, or use another --home."
+                )
+
+
+def run_entries(folder: Path, suffix: str = "") -> list[Path]:
+    """What Nightreel put in one of its folders, oldest first. Anything else is left alone."""
+    ours = re.compile(RUN_ID_PATTERN + re.escape(suffix))
+    return sorted(path for path in folder.glob("*") if ours.fullmatch(path.name))

@@ -1,0 +1,101 @@
+"""Building a warehouse in private, and swapping it in for readers."""
+
+import shutil
+from pathlib import Path
+
+import pyarrow as pa
+
+from nightreel.warehouse.attempt import Attempt
+from nightreel.warehouse.database import Connection, connect, quote_text, run
+from nightreel.warehouse.errors import NightreelError
+from nightreel.warehouse.files import move_whole, write_whole
+from nightreel.warehouse.history import READY, STAGED, being_served
+from nightreel.warehouse.home import Home, run_entries
+from nightreel.warehouse.records import RunRecord, now
+
+STORAGE_VERSION = "v1.0.0"  # so that DuckDB 1.x clients open the file
+HISTORY_TABLES = (
+    "runs",
+    "evaluations",
+    "outcomes",
+    "training_losses",
+    "tuning_trials",
+    "blend_weights",
+    "stage_timings",
+)
+
+
+def draft_path(current: Attempt) -> Path:
+    """Where a run builds its warehouse."""
+    folder = current.folder / "draft"
+    folder.mkdir(exist_ok=True)
+    return folder / "draft.duckdb"
+
+
+def served_copy(current: Attempt) -> Path | None:
+    """The kept copy of the lists being served. A reader may have the published file locked."""
+    served = being_served(current.earlier)
+    copy = served and current.home.kept_copy(served.run_id)
+    return copy if copy and copy.exists() else None
+
+
+def attach_draft(con: Connection, path: Path) -> None:
+    """Attach `path` as `draft`. New tables go there, and `con`'s own tables stay in sight."""
+    con.execute(
+        f"attach if not exists {quote_text(path)} as draft (storage_version '{STORAGE_VERSION}');"
+        "set search_path = 'draft.main,memory.main'"
+    )
+
+
+def publish_history(current: Attempt) -> None:
+    """Publish this run's record beside the lists that are already being served."""
+    if copy := served_copy(current):
+        shutil.copyfile(copy, draft_path(current))
+    elif being_served(current.earlier):
+        raise NightreelError(
+            f"The served lists have no copy in {current.home.publications}. "
+            "Publish a night with `nightreel run --force` first."
+        )
+    publish(current)
+
+
+def publish(current: Attempt) -> None:
+    """Add the history to the draft, which nothing has open, and swap it in."""
+    home, record, draft = current.home, current.record, draft_path(current)
+    record.status, record.finished_at = "published", now()
+    _write_history(draft, [*current.earlier, record])
+    if record.changed_lists:
+        move_whole(shutil.copyfile(draft, draft.with_stem("copy")), home.kept_copy(record.run_id))
+    # Read-only, so that a client which connects read-write by default cannot lock others out.
+    draft.chmod(draft.stat().st_mode & 0o444)
+    staged = current.folder / STAGED
+    move_whole(draft, staged)
+    write_whole(current.folder / READY, record.model_dump_json(), current.folder)
+    _set_foreign_log_aside(home, record.run_id)
+    move_whole(staged, home.warehouse)
+
+
+def expire_copies(home: Home, history: list[RunRecord], nights: int) -> None:
+    """Keep the copies of the last `nights` nights and of what is served; drop the rest."""
+    changes = [record for record in history if record.changed_lists]
+    kept = [record for record in changes if record.kind == "night"][-nights:] + changes[-1:]
+    kept_ids = {record.run_id for record in kept}
+    for copy in run_entries(home.publications, ".duckdb"):
+        if copy.stem not in kept_ids:
+            copy.unlink()
+
+
+def _write_history(draft: Path, records: list[RunRecord]) -> None:
+    with connect() as con:
+        attach_draft(con, draft)
+        con.register("records", pa.table({"record": [r.model_dump_json() for r in records]}))
+        for table in HISTORY_TABLES:
+            run(con, f"history/{table}")
+        con.execute("checkpoint draft")  # closing would do it too, but would hide a full disk
+
+
+def _set_foreign_log_aside(home: Home, run_id: str) -> None:
+    """A client that wrote to the old file may have left a log, which would corrupt the new one."""
+    log = home.warehouse.with_suffix(".duckdb.wal")
+    if log.exists():
+        log.rename(log.with_suffix(f".wal-before-{run_id}"))

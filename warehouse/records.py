@@ -1,0 +1,133 @@
+"""The record that every run leaves behind. It is kept for good, so it holds no user ids."""
+
+import os
+import socket
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from nightreel.warehouse.source_summary import SourceSummary
+
+Kind = Literal["night", "evaluate", "tune", "rollback"]
+Status = Literal["running", "published", "unchanged", "skipped", "failed"]
+
+RUN_ID_PATTERN = r"\d{8}-\d{6}-\d{6}"
+VERSION = version("nightreel")
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Estimate(BaseModel):
+    """A figure, with its 95% interval over users where it has one."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+class Evaluation(Estimate):
+    """One metric of one model on held-out rows."""
+
+    model: str
+    split: str
+    metric: str
+
+
+class Trial(BaseModel):
+    """One try of `tune`. A trial that failed has no value."""
+
+    model: str
+    number: int
+    settings: dict[str, Any]
+    metric: str
+    value: float | None
+
+
+class Outcome(BaseModel):
+    """What became of the lists that were being served before tonight."""
+
+    served_run_id: str
+    active_users: int  # had a list, and have rated something new since
+    hit_users: int  # rated something that was on their list
+    changed_share: float | None  # of tonight's rows, those not on the user's previous list
+
+
+class Profile(SourceSummary):
+    """The source as it was read, and its accepted rows as the models see them."""
+
+    users: int
+    items: int
+    ratings: int
+    repeated_rows: int  # merged into another row of the same pair
+    stray_times: int  # far from all the others, so treated as undated
+    is_dated: bool  # the believable times are not all the same
+    has_varied_ratings: bool
+    newest_at: datetime | None
+    rejected_by_file: dict[str, int]
+
+    @property
+    def id_types(self) -> dict[str, str]:
+        """The SQL types of the id columns, as `user_id_type` and `item_id_type`."""
+        types = self.model_dump(include={"user_id_type", "item_id_type"})
+        return {key: {"integer": "bigint", "text": "varchar"}[kind] for key, kind in types.items()}
+
+
+class StageTiming(BaseModel):
+    stage: str
+    seconds: float
+    peak_memory_bytes: int
+
+
+class RunRecord(BaseModel):
+    """Filled in as a run goes, and never changed once the run has ended."""
+
+    run_id: str = Field(default_factory=lambda: f"{now():%Y%m%d-%H%M%S-%f}")
+    kind: Kind
+    status: Status = "running"
+    started_at: datetime = Field(default_factory=now)
+    finished_at: datetime | None = None
+    version: str = VERSION
+    process: str = Field(default_factory=lambda: f"{os.getpid()} on {socket.gethostname()}")
+    is_forced: bool = False
+    error: str | None = None
+    warnings: list[str] = []
+
+    source: str | None = None
+    source_fingerprint: str | None = None
+    fingerprint: str | None = None  # of the source, settings, rules and version together
+    settings: dict[str, Any] = {}
+    profile: Profile | None = None
+
+    served_model: str | None = None
+    reason: str | None = None
+    rating_model: str | None = None
+    popular_ndcg: float | None = None
+    gain_over_popular: Estimate | None = None  # in NDCG, paired over users
+    failed_models: dict[str, str] = {}
+    blend_weights: dict[str, float] = {}
+    restored_run_id: str | None = None
+
+    evaluations: list[Evaluation] = []
+    losses: dict[str, list[float]] = {}
+    trials: list[Trial] = []
+    outcome: Outcome | None = None
+    stages: list[StageTiming] = []
+
+    @property
+    def changed_lists(self) -> bool:
+        return self.status == "published" and self.kind in ("night", "rollback")
+
+    @property
+    def source_read(self) -> Profile:
+        """The profile of a run that is known to have got that far."""
+        assert self.profile is not None
+        return self.profile
+
+    @property
+    def lists_run_id(self) -> str:
+        """The night that made the lists which this run published."""
+        return self.restored_run_id or self.run_id
