@@ -16,7 +16,12 @@ import pandas as pd
 from benchmarks.process import Finished, ProcessError, run_python, scratch
 
 _MAIN = "from nightreel.flows.cli import main; main()"
-_EMPTY_FLOW = "from prefect import flow; flow(lambda: None, name='empty')()"
+_EMPTY_FLOW = """
+from prefect import flow
+from nightreel.flows.server import prefect_api
+with prefect_api():
+    flow(lambda: None, name="empty")()
+"""
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Nightreel:
             return self("run", source, "--home", home, *options)
 
     def prefect_seconds(self) -> float:
-        """What a process that runs an empty flow takes."""
+        """The time to reach a server as the command line does, and run an empty flow."""
         return run_python("-c", _EMPTY_FLOW, env=self.env).seconds
 
 
@@ -48,7 +53,6 @@ def without_server() -> Iterator[Nightreel]:
     """Each run starts and stops a temporary Prefect server."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
     env |= {"PREFECT_SERVER_ANALYTICS_ENABLED": "false", "DO_NOT_TRACK": "1"}
-    env |= {"PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120"}
     with scratch() as home:
         yield Nightreel(env | {"PREFECT_HOME": str(home)})
 

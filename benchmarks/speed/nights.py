@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from benchmarks.data import Data
 from benchmarks.movielens import read_ratings
 from benchmarks.peers.fitted import index_rows
+from benchmarks.peers.night import FITS
 from benchmarks.process import Finished, run_python, scratch
 from benchmarks.product import Nightreel, published, with_server, without_server
 from benchmarks.report import Report, figure, megabytes
@@ -86,7 +87,7 @@ def _peer_settings(night: Night, source: Path) -> Settings:
     for name in _models(night):
         model = MODELS[name]()
         settings[name] = _WHERE_UNSET.get(name, {}) | model.model_dump(exclude_none=True)
-        if settings[name].get("tolerance"):
+        if name in FITS and settings[name].get("tolerance"):
             losses = getattr(model.fit(train), "losses", ())
             settings[name]["epochs"] = len(losses) or settings[name]["epochs"]
     return settings
