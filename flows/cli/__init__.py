@@ -40,7 +40,7 @@ for order, command in enumerate(
 
 def main() -> None:
     try:
-        app()
+        app(sys.argv[1:])
         sys.stdout.flush()
     except KeyboardInterrupt:
         sys.exit(130)
