@@ -1,5 +1,4 @@
 -- Leave only the four tables that a night reads.
-drop table parsed_rows;
 drop table source_files;
 drop table accepted_counts;
 drop table date_examples;

@@ -1,6 +1,5 @@
--- One row per row of the block `cells`: its values, or the reason why it has none.
+-- One row per row of the batch `cells`: its values, or the reason why it has none.
 -- Each step first tries the plain case, so that clean rows never reach the costly ones.
-create or replace temp table parsed_rows as
 with plain as (
     select
         *,
@@ -14,17 +13,20 @@ with plain as (
 tidied as (
     select
         *,
-        case when plain_user is null then cell_text(plain.user) end as user_text,
-        case when plain_item is null then cell_text(plain.item) end as item_text,
-        case
-            when plain_rating is not null then plain_rating
-            -- 1,250 may be a thousand and more.
-            when regexp_full_match(trim(rating), '-?[1-9]\d{0,2},\d{3}') then null
-            else try_cast(replace(trim(rating), ',', '.') as double)
-        end as rating_number,
-        coalesce(plain_time, try_cast(replace(trim(plain.time), ',', '.') as double)) as ticks,
-        case when ticks is null then cell_text(plain.time) end as written
+        cell_text(case when plain_user is null then plain.user end) as user_text,
+        cell_text(case when plain_item is null then plain.item end) as item_text,
+        cell_text(case when plain_rating is null then plain.rating end) as rating_text,
+        cell_text(case when plain_time is null then plain.time end) as written
     from plain
+),
+
+numbered as (
+    select
+        *,
+        regexp_full_match(rating_text, '-?[1-9]\d{0,2},\d{3}') as may_be_thousands,
+        coalesce(plain_rating, try_cast(replace(rating_text, ',', '.') as double)) as rating_number,
+        coalesce(plain_time, try_cast(replace(written, ',', '.') as double)) as ticks
+    from tidied
 ),
 
 dated as (
@@ -40,7 +42,7 @@ dated as (
             when slashed is not null
                 then slashed_time(regexp_replace(slashed, '^(\d+)/(\d+)', '\2/\1'))
         end as if_month_first
-    from tidied
+    from numbered
 ),
 
 timed as (
@@ -49,7 +51,7 @@ timed as (
         case
             when ticks is not null then counted_time(ticks, $time_unit)
             when slashed is null then written_time(written)
-            when $is_month_first then if_month_first
+            when $date_order = 'month-first' then if_month_first
             else if_day_first
         end as rated_at
     from dated
@@ -62,16 +64,13 @@ judged as (
             when fault is not null then fault
             when plain_user is null and user_text is null then 'no user id'
             when plain_item is null and item_text is null then 'no item id'
-            when $has_ratings and not coalesce(abs(rating_number) < 1e15, false)
-                then
-                    case
-                        when cell_text(rating) is null then 'no rating'
-                        when regexp_full_match(trim(rating), '-?\d+,\d{3}')
-                            then 'the comma in the rating may mark decimals or thousands'
-                        else 'the rating is not a number'
-                    end
-            when has_time and not coalesce(rated_at between '0001-01-01' and '9999-12-31', false)
-                then if(coalesce(written, ticks::varchar) is null, 'no time', 'the time is not a date')
+            when has_rating and plain_rating is null and rating_text is null then 'no rating'
+            when may_be_thousands then 'a comma that may mark decimals or thousands'
+            when has_rating and rating_number is null then 'the rating is not a number'
+            when not abs(rating_number) < 1e15 then 'the rating is NaN, infinite or vast'
+            when has_time and plain_time is null and written is null then 'no time'
+            when has_time and rated_at is null then 'the time is not a date'
+            when rated_at not between '1000-01-01' and '9999-12-31' then 'the time is not a date'
         end as reason
     from timed
 )

@@ -1,4 +1,4 @@
--- Keep what must outlast the block `parsed_rows`, apart from its accepted rows.
+-- Keep what must outlast the batch `parsed_rows`, apart from its accepted rows.
 insert into rejected_rows
 select
     source_files.file,

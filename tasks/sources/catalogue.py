@@ -24,12 +24,8 @@ FLAGGED_GENRES = (
 
 def load_catalogue(con: Connection, path: Path, columns: Columns, input: Input) -> str:
     """Fill `catalogue`, and say how the file was read."""
-    sheet = open_sheet(
-        con,
-        path,
-        lambda row: roles.names_enough(row, roles.ITEMS_ROLES, columns),
-        input.max_gigabytes,
-    )
+    is_header = roles.header_test(roles.ITEMS_ROLES, columns)
+    sheet = open_sheet(con, path, is_header, input.max_gigabytes)
     if sheet is None or not sheet.size:
         return f"{path.name}: no rows, so items have no titles."
     positions = _positions(path.name, sheet, columns)

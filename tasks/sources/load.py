@@ -1,29 +1,16 @@
 """Reading a source into the tables `events`, `catalogue`, `rejected_rows` and `first_text_ids`."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-
-from nightreel.tasks.sources import roles
+from nightreel.tasks.sources.batches import Batch, BatchReader, RatingsFile
 from nightreel.tasks.sources.catalogue import load_catalogue
 from nightreel.tasks.sources.folders import list_names
-from nightreel.tasks.sources.formats import open_sheet
 from nightreel.tasks.sources.locate import DEMO, Source
-from nightreel.tasks.sources.settings import Columns, DateOrder, Input, TimeUnit
-from nightreel.tasks.sources.sheet import BLOCK_ROWS, Row
+from nightreel.tasks.sources.settings import Columns, DateOrder, Input
 from nightreel.warehouse.database import Connection, query, run
 from nightreel.warehouse.errors import NightreelError
 from nightreel.warehouse.source_summary import SourceSummary
-
-
-@dataclass(frozen=True)
-class RatingsFile:
-    name: str
-    path: Path
-    is_test: bool = False
 
 
 def load_source(
@@ -39,147 +26,92 @@ def load_source(
     if test:
         name = f"{test.name} (test)" if test.name in source.files.ratings else test.name
         files.append(RatingsFile(name, test, is_test=True))
-    loader = _Loader(con, files, columns, input)
+    run(con, "ingest/cell_macros")
+    run(con, "ingest/time_macros")
+    reader = _load_events(con, files, columns, input)
     order = _date_order(con, input.date_order)
     if order == "month-first" and input.date_order == "auto":  # they were read day first
-        loader = _Loader(con, files, columns, input.model_copy(update={"date_order": order}))
+        _load_events(con, files, columns, input.model_copy(update={"date_order": order}))
 
     counts = dict(query(con, "ingest/rows_by_file").fetchall())
     rows = {file.name: counts.get(file.name, 0) for file in files if not file.is_test}
     if not any(rows.values()):
         raise _no_usable_rows(con, source.name, list(rows))
-    if test and not counts.get(files[-1].name):
+    if test and files[-1].name not in counts:
         raise _no_usable_rows(con, files[-1].name, [files[-1].name])
     ((rejected,),) = con.execute("select count(*) from rejected_rows").fetchall()
 
-    how_read = [f"{list_names(names, 2)}: {how}." for how, names in loader.names_by_how.items()]
+    how_read = [f"{list_names(names, 2)}: {how}." for how, names in reader.names_by_how.items()]
     if order:
         how_read.append(f"Dates such as 01/02/2024 were read {order}.")
-    text_ids = con.execute("select id_column, file, line from first_text_ids").fetchall()
+    text_ids = _text_ids(con)
     how_read += [
-        f"{column} is text, as line {line:,} of {file} has one that is not a plain whole number."
-        for column, file, line in text_ids
+        f"{column} is text, since the one on {place} is not a plain whole number."
+        for column, place in text_ids.items()
     ]
+    if source.name == DEMO:
+        how_read.insert(0, "The demo is generated: every film, user and rating in it is made up.")
     if source.files.items:
         how_read.append(load_catalogue(con, source.files.items, columns, input))
-    if source.name == DEMO:
-        how_read = ["The demo is generated: every film, user and rating in it is made up."]
-    elif source.files.skipped:
+    if source.files.skipped:
         how_read.append(f"Not read: {list_names(list(source.files.skipped))}.")
     run(con, "ingest/clean_up")
     return SourceSummary(
         rows=sum(rows.values()),
         rejected_rows=rejected,
         rows_by_file=rows,
-        has_ratings="rating" in loader.roles,
-        has_times="time" in loader.roles,
-        user_id_type="text" if "user_id" in loader.text_columns else "integer",
-        item_id_type="text" if "item_id" in loader.text_columns else "integer",
+        has_ratings="rating" in reader.roles,
+        has_times="time" in reader.roles,
+        user_id_type="text" if "user_id" in text_ids else "integer",
+        item_id_type="text" if "item_id" in text_ids else "integer",
         how_read=how_read,
     )
 
 
-class _Loader:
-    """Passes rows to SQL a block at a time: large files in parts, and small ones together."""
+def _load_events(
+    con: Connection, files: list[RatingsFile], columns: Columns, input: Input
+) -> BatchReader:
+    """A second thread splits the next batch into cells while SQL parses this one."""
+    run(con, "ingest/tables", names=[file.name for file in files])
+    with con.cursor() as cursor, ThreadPoolExecutor(1) as thread:
+        reader = BatchReader(cursor, files, columns, input)
+        batches = iter(reader)
+        coming = thread.submit(next, batches, None)
+        while batch := coming.result():
+            coming = thread.submit(next, batches, None)
+            _insert(con, batch, input.date_order)
+    return reader
 
-    def __init__(
-        self, con: Connection, files: list[RatingsFile], columns: Columns, input: Input
-    ) -> None:
-        self.names_by_how: dict[str, list[str]] = defaultdict(list)
-        self.roles: set[str] = set()  # those of the first file with rows, which all must share
-        self.text_columns: set[str] = set()
-        self._con, self._columns, self._input = con, columns, input
-        self._waiting: list[pa.Table] = []
-        self._unit: TimeUnit = input.time_unit
-        self._size = 0
-        self._first = ""
-        run(con, "ingest/tables", names=[file.name for file in files])
-        run(con, "ingest/time_macros")
-        for number, file in enumerate(files):
-            self._read(number, file)
-        self._flush()
 
-    def _is_header(self, row: Row) -> bool:
-        return roles.names_enough(row, roles.RATINGS_ROLES, self._columns)
+def _insert(con: Connection, batch: Batch, order: DateOrder) -> None:
+    con.register("cells", batch.cells)
+    parsed = query(con, "ingest/parsed_rows", time_unit=batch.time_unit, date_order=order)
+    con.register("parsed_rows", parsed.to_arrow_table(1 << 16))
+    were_text = _text_ids(con)
+    run(con, "ingest/take_notes")
+    are_text = _text_ids(con)
+    # Ids start as integers. Those are canonical, so turning them into text loses nothing.
+    for column in are_text.keys() - were_text:
+        for table in ("events", "catalogue") if column == "item_id" else ("events",):
+            con.execute(f"alter table {table} alter {column} type varchar").fetchall()
+    user, item = (
+        f"coalesce({role}_text, cast({role}_number as varchar))"
+        if f"{role}_id" in are_text
+        else f"{role}_number"
+        for role in ("user", "item")
+    )
+    con.execute(
+        f"insert into events select {user}, {item}, rating, rated_at, is_test "
+        "from parsed_rows where reason is null"
+    ).fetchall()
+    con.unregister("cells")
+    con.unregister("parsed_rows")
 
-    def _read(self, number: int, file: RatingsFile) -> None:
-        sheet = open_sheet(self._con, file.path, self._is_header, self._input.max_gigabytes)
-        if sheet is None or not sheet.size:
-            self.names_by_how["no rows"].append(file.name)
-            return
-        self._size += sheet.size
-        if self._size > self._input.max_rows:
-            raise NightreelError(
-                f"The source has more than {self._input.max_rows:,} rows. "
-                "Leave out the oldest, or raise input.max_rows."
-            )
-        positions = self._agree(file, roles.ratings_positions(file.name, sheet, self._columns))
-        unit = roles.time_unit(sheet, positions, self._input.time_unit)
-        if unit != self._unit:
-            self._flush()
-            self._unit = unit
-        how = roles.describe(sheet, positions, roles.RATINGS_ROLES)
-        self.names_by_how[how if unit == "auto" else f"{how}; time unit {unit}"].append(file.name)
-        for block in sheet.read(positions):
-            size = len(block)
-            cells = {name: block[name] for name in ("line", "text", "fault", "user", "item")}
-            for role in ("rating", "time"):
-                cells[role] = (
-                    block[role] if role in positions else pa.nulls(size, pa.large_string())
-                )
-            cells["file_idx"] = np.full(size, number, np.int32)
-            cells["is_test"] = np.full(size, file.is_test)
-            cells["has_time"] = np.full(size, "time" in positions)
-            self._waiting.append(pa.table(cells))
-            if sum(map(len, self._waiting)) >= BLOCK_ROWS:
-                self._flush()
 
-    def _agree(self, file: RatingsFile, positions: dict[str, int]) -> dict[str, int]:
-        """The positions to read. A test file may lack times, or have more than the source."""
-        if not self.roles:
-            self.roles, self._first = set(positions), file.name
-        differing = self.roles - {"time", *positions} if file.is_test else self.roles ^ {*positions}
-        for role in sorted(differing):
-            has, lacks = (
-                (self._first, file.name) if role in self.roles else (file.name, self._first)
-            )
-            raise NightreelError(
-                f"{has} has a {role} column, but {lacks} has none. "
-                f"Add it there, or set columns.{role} to none."
-            )
-        return {role: at for role, at in positions.items() if role in self.roles}
-
-    def _flush(self) -> None:
-        if not self._waiting:
-            return
-        con = self._con
-        con.register("cells", pa.concat_tables(self._waiting))
-        self._waiting = []
-        run(
-            con,
-            "ingest/parsed_rows",
-            has_ratings="rating" in self.roles,
-            time_unit=self._unit,
-            is_month_first=self._input.date_order == "month-first",
-        )
-        con.unregister("cells")
-        run(con, "ingest/take_notes")
-        # Ids start as integers. Those are canonical, so turning them into text loses nothing.
-        for (column,) in con.execute("select id_column from first_text_ids").fetchall():
-            if column not in self.text_columns:
-                self.text_columns.add(column)
-                for table in ("events", "catalogue") if column == "item_id" else ("events",):
-                    con.execute(f"alter table {table} alter {column} type varchar").fetchall()
-        user, item = (
-            f"coalesce({role}_text, {role}_number::varchar)"
-            if f"{role}_id" in self.text_columns
-            else f"{role}_number"
-            for role in ("user", "item")
-        )
-        con.execute(
-            f"insert into events select {user}, {item}, rating, rated_at, is_test "
-            "from parsed_rows where reason is null"
-        ).fetchall()
+def _text_ids(con: Connection) -> dict[str, str]:
+    """For each id column that is text, the place of the row that made it so."""
+    rows = con.execute("select id_column, file, line from first_text_ids").fetchall()
+    return {column: f"line {line:,} of {file}" for column, file, line in rows}
 
 
 def _date_order(con: Connection, setting: DateOrder) -> DateOrder | None:

@@ -1,7 +1,7 @@
 """Which column is the user, the item, the rating and the time."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from statistics import median
 from typing import Literal
@@ -46,14 +46,18 @@ def plain(name: str) -> str:
     return re.sub(r"\(.*\)|[\W_]", "", name.casefold())
 
 
-def names_enough(row: Row, roles: Mapping[str, Role], columns: Columns) -> bool:
-    """Whether a row is a header: it names two of the roles."""
-    cells = {plain(cell) for cell in row}
-    wanted = ((role, getattr(columns, role.setting)) for role in roles.values())
-    names = (
-        [*role.names, plain(name)] if isinstance(name, str) else role.names for role, name in wanted
-    )
-    return sum(not cells.isdisjoint(accepted) for accepted in names) >= 2
+def header_test(roles: Mapping[str, Role], columns: Columns) -> Callable[[Row], bool]:
+    """A test of whether a row is surely a header: it names two of the roles."""
+    accepted = []
+    for role in roles.values():
+        given = getattr(columns, role.setting)
+        accepted.append({*role.names, plain(given)} if isinstance(given, str) else {*role.names})
+
+    def is_header(row: Row) -> bool:
+        cells = {plain(cell) for cell in row}
+        return sum(not cells.isdisjoint(names) for names in accepted) >= 2
+
+    return is_header
 
 
 def named_positions(
