@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import sqrt
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -13,6 +13,7 @@ from nightreel.tasks.models.factors import Factors
 from nightreel.tasks.models.simd import padded
 from nightreel.tasks.models.training_set import Floats, Shape, TrainingSet
 
+Fitted = TypeVar("Fitted", bound=Factors)
 FactorCount = Annotated[int, Field(ge=1, le=2048), Search(8, 256, log=True)]
 Tolerance = Annotated[float, Field(ge=0, lt=1)]
 
@@ -40,7 +41,7 @@ class Stars:
         """How many stars each rating is above `centre`."""
         return (ratings - np.float32(centre)) / np.float32(self.size)
 
-    def to_ratings(self, fitted: Factors) -> Factors:
+    def to_ratings(self, fitted: Fitted) -> Fitted:
         """The biases, factors and losses of a fit in stars, in the data's own units."""
         return replace(
             fitted,
