@@ -1,11 +1,40 @@
 """Writing `report.html`."""
 
-from nightreel.warehouse.errors import NightreelError, as_user_error
+import os
+import shutil
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from nightreel.tasks.report import charts, wording
+from nightreel.tasks.report.accuracy import boards
+from nightreel.tasks.report.past_nights import growth_chart, past_charts
+from nightreel.tasks.report.published import read_published
+from nightreel.tasks.report.subject import Subject
+from nightreel.tasks.report.training import loss_charts, stage_chart, weights_chart
+from nightreel.tasks.report.tuning import tuning_charts
+from nightreel.tasks.report.verdict import notices, tiles
+from nightreel.warehouse.errors import as_user_error
+from nightreel.warehouse.export import require_writable
+from nightreel.warehouse.files import write_whole
 from nightreel.warehouse.home import Home
+from nightreel.warehouse.records import VERSION, now
+
+SIGNATURE = "<!doctype html>\n<!-- Written by Nightreel, which replaces it each night. -->\n"
 
 
 def write_report(home: Home) -> None:
-    raise NightreelError("No report yet.")
+    """Replace the home's report, whole or not at all. Needs no lock."""
+    subject = Subject.read(home)
+    require_writable(home.report, ours=SIGNATURE)
+    page = SIGNATURE + _render(subject)
+    _drop_dead_drafts(home)
+    # A folder to itself, because `nightreel report` may be writing at the same time as a night.
+    with TemporaryDirectory(prefix=f"report-{os.getpid()}-", dir=home.work) as scratch:
+        write_whole(home.report, page, Path(scratch))
 
 
 def try_report(home: Home) -> str | None:
@@ -16,3 +45,40 @@ def try_report(home: Home) -> str | None:
         known = as_user_error(error)
         return f"The report was not written: {known.message if known else type(error).__name__}"
     return None
+
+
+def _render(subject: Subject) -> str:
+    templates = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= wording.FILTERS
+    run = subject.run
+    return templates.get_template("page.html.jinja").render(
+        subject=subject,
+        notices=notices(subject),
+        tiles=tiles(subject),
+        boards=boards(subject),
+        past_charts=past_charts(subject),
+        weights_chart=weights_chart(run),
+        loss_charts=loss_charts(run),
+        tuning_charts=tuning_charts(subject.history),
+        growth_chart=growth_chart(subject),
+        stage_chart=stage_chart(run),
+        published=read_published(subject),
+        theme=charts.THEME,
+        # The browser draws, so a night pays only for copying the library.
+        plotly=files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8"),
+        written_at=now(),
+        version=VERSION,
+    )
+
+
+def _drop_dead_drafts(home: Home) -> None:
+    for folder in home.work.glob("report-*-*"):
+        process_id = folder.name.split("-")[1]
+        if process_id.isdecimal() and not psutil.pid_exists(int(process_id)):
+            shutil.rmtree(folder, ignore_errors=True)

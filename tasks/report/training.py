@@ -1,0 +1,59 @@
+"""Charts of what one run learned, and where its time went."""
+
+from collections import Counter
+
+from nightreel.tasks.report import charts
+from nightreel.tasks.report.charts import Chart
+from nightreel.tasks.report.wording import count, duration
+from nightreel.warehouse.records import RunRecord
+
+SHOWN_STAGES = 12
+
+
+def weights_chart(run: RunRecord) -> Chart | None:
+    if not run.blend_weights:
+        return None
+    signals = sorted(run.blend_weights, key=lambda signal: -abs(run.blend_weights[signal]))
+    weights = [run.blend_weights[signal] for signal in signals]
+    colors = [charts.ACCENT if weight >= 0 else charts.AMBER for weight in weights]
+    bars = charts.bars(signals, weights, colors, **charts.hover("%{y}: %{x:.3g}"))
+    layout = {"xaxis": charts.axis("Weight"), "yaxis": charts.rows_axis(signals), "bargap": 0.35}
+    note = "How much each signal adds to an item's score, or takes from it."
+    return Chart("The blend's weights", note, [bars], layout, charts.rows_height(len(signals)))
+
+
+def loss_charts(run: RunRecord) -> list[Chart]:
+    """One for each model, since their losses have different units."""
+    return [_loss_chart(model, losses) for model, losses in run.losses.items() if losses]
+
+
+def stage_chart(run: RunRecord) -> Chart | None:
+    if not run.stages:
+        return None
+    seconds: dict[str, float] = {}
+    for timing in run.stages:
+        step = timing.stage.partition(" (")[0]  # the brackets name the cutoff
+        seconds[step] = seconds.get(step, 0) + timing.seconds
+    ranked = Counter(seconds).most_common()
+    shown, rest = dict(ranked[:SHOWN_STAGES]), dict(ranked[SHOWN_STAGES:])
+    colors = [charts.ACCENT] * len(shown) + [charts.GREY]
+    if rest:
+        shown[count(len(rest), "other stage")] = sum(rest.values())
+    steps = list(shown)
+    bars = charts.bars(steps, list(shown.values()), colors, **charts.hover("%{y}: %{x:.2f} s"))
+    layout = {"xaxis": charts.axis("Seconds"), "yaxis": charts.rows_axis(steps), "bargap": 0.35}
+    peak = max(timing.peak_memory_bytes for timing in run.stages)
+    note = (
+        f"{duration(sum(seconds.values()))} in all, and {peak / 1e9:.2f} GB of memory at most. "
+        "A stage that runs at several cutoffs is summed."
+    )
+    return Chart("Where the time went", note, [bars], layout, charts.rows_height(len(steps)))
+
+
+def _loss_chart(model: str, losses: list[float]) -> Chart:
+    epochs = list(range(1, len(losses) + 1))
+    curve = charts.line(model, epochs, losses, charts.ACCENT, **charts.hover("%{x}: %{y:.4g}"))
+    curve["mode"] = "lines" if len(losses) > 1 else "markers"
+    layout = {"xaxis": charts.axis("Epoch", showgrid=False, zeroline=False), "yaxis": {"nticks": 5}}
+    note = f"Training loss {losses[-1]:.4g} after {count(len(losses), 'epoch')}."
+    return Chart(model, note, [curve], layout, 170)
