@@ -1,10 +1,10 @@
--- One row for each of the commonest reasons to reject a line, with the first line that it befell.
+-- One row for each of the commonest reasons to reject a line, with its first such line.
 select
     reason,
-    count(*) as lines,
+    count(*) as rejected,
     min(file) as first_file,
     arg_min(line, (file, line)) as first_line
 from rejected_rows
 group by reason
-order by lines desc, reason asc
+order by rejected desc, reason asc
 limit $reasons;

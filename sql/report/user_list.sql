@@ -1,12 +1,19 @@
 -- One row per rank at the top of a user's served list, with the title of its reason.
+with listed as (
+    select
+        rank,
+        item_id,
+        title,
+        predicted_rating,
+        is_fallback,
+        because_item_id
+    from recommendations
+    where user_id = $user_id and rank <= $items
+)
+
 select
-    recommendations.item_id,
-    recommendations.title,
-    recommendations.predicted_rating,
-    recommendations.is_fallback,
-    recommendations.because_item_id,
+    listed.*,
     items.title as because_title
-from recommendations
-left join items on recommendations.because_item_id = items.item_id
-where recommendations.user_id = $user_id and recommendations.rank <= $items
-order by recommendations.rank;
+from listed
+left join items on listed.because_item_id = items.item_id
+order by listed.rank;

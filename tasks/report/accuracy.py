@@ -13,7 +13,7 @@ from nightreel.warehouse.records import Estimate, RunRecord
 Rows = dict[str, dict[str, Estimate]]  # by model, best first, and then by metric
 
 # The room that a label takes on a phone, as shares of the plot.
-LETTER_WIDTH, LINE_HEIGHT = 0.024, 0.05
+LETTER_WIDTH, LINE_HEIGHT = 0.026, 0.035
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,12 @@ class Board:
 def boards(subject: Subject) -> list[Board]:
     """The served night's backtest, then the latest `evaluate`."""
     evaluated = [r for r in subject.history if (r.kind, r.status) == ("evaluate", "published")]
-    return [_board(run) for run in (subject.night, *evaluated[-1:]) if run and run.evaluations]
+    return [_board(run) for run in (subject.night, *evaluated[-1:]) if run and _is_judged(run)]
+
+
+def _is_judged(run: RunRecord) -> bool:
+    """With no held-out row from a known user, a backtest has little more than timings."""
+    return any(evaluation.metric == "ndcg" for evaluation in run.evaluations)
 
 
 def _board(run: RunRecord) -> Board:
@@ -34,8 +39,7 @@ def _board(run: RunRecord) -> Board:
     for evaluation in run.evaluations:
         figures[evaluation.model][evaluation.metric] = evaluation
     rows = {row["model"]: figures[row["model"]] for row in leaderboard(run)}
-    ranked = {model: metrics for model, metrics in rows.items() if "ndcg" in metrics}
-    return Board(run, rows, [_intervals(run, ranked), _coverage(run, ranked)] if ranked else [])
+    return Board(run, rows, [_intervals(run, rows), _coverage(run, rows)])
 
 
 def _intervals(run: RunRecord, rows: Rows) -> Chart:
@@ -64,20 +68,21 @@ def _intervals(run: RunRecord, rows: Rows) -> Chart:
 
 
 def _coverage(run: RunRecord, rows: Rows) -> Chart:
-    points = {name: (m["coverage"].value, m["ndcg"].value) for name, m in rows.items()}
-    x, y = zip(*points.values(), strict=True)
-    width, height = 1.1 * max(x) or 1, 1.12 * max(y) or 1
-    by_interest = sorted(points, key=lambda name: name not in (run.served_model, "popular"))
-    sides = _label_sides({n: (points[n][0] / width, points[n][1] / height) for n in by_interest})
+    # The models that matter most come last, so that they are drawn on top.
+    models = sorted(reversed(rows), key=lambda name: name in (run.served_model, "popular"))
+    x, y = ([rows[name][metric].value for name in models] for metric in ("coverage", "ndcg"))
+    width, height = 1.2 * max(x) or 1, 1.12 * max(y) or 1
+    points = {name: (a / width, b / height) for name, a, b in zip(models, x, y, strict=True)}
+    positions = _label_positions(points)
     dots = {
         "x": x,
         "y": y,
         "mode": "markers+text",
         "cliponaxis": False,
-        "marker": {"color": _colors(run, list(points)), "size": 10},
-        "text": [name if name in sides else "" for name in points],
-        "textposition": [f"middle {sides.get(name, 'right')}" for name in points],
-        "customdata": list(points),
+        "marker": {"color": _colors(run, models), "size": 10},
+        "text": [name if name in positions else "" for name in models],
+        "textposition": [positions.get(name, "middle right") for name in models],
+        "customdata": models,
         **charts.hover("%{customdata}: %{y:.3f}, covering %{x:.1%}"),
     }
     layout = {
@@ -88,19 +93,26 @@ def _coverage(run: RunRecord, rows: Rows) -> Chart:
     return Chart("Accuracy against coverage", note, [dots], layout, _height(rows))
 
 
-def _label_sides(points: dict[str, tuple[float, float]]) -> dict[str, str]:
-    """The side of its point on which each label fits, if any. Earlier points choose first."""
+def _label_positions(points: dict[str, tuple[float, float]]) -> dict[str, str]:
+    """Where each label fits beside its point, if anywhere. Later points choose first."""
     taken = [(x, x, y) for x, y in points.values()]  # left end, right end, height
-    sides = {}
-    for name, (x, y) in points.items():
-        gap, reach = LETTER_WIDTH, LETTER_WIDTH * (len(name) + 1)
-        for side, left, right in (("right", x + gap, x + reach), ("left", x - reach, x - gap)):
-            is_clear = all(b < left or a > right or abs(y - h) > LINE_HEIGHT for a, b, h in taken)
-            if is_clear and left > 0 and right < 1:
-                sides[name] = side
-                taken.append((left, right, y))
+    positions = {}
+    for name, (x, y) in reversed(points.items()):
+        gap, length = LETTER_WIDTH, LETTER_WIDTH * len(name)
+        for position, left, level in (
+            ("middle right", x + gap, y),
+            ("middle left", x - gap - length, y),
+            ("top center", x - length / 2, y + 1.1 * LINE_HEIGHT),
+            ("bottom center", x - length / 2, y - 1.1 * LINE_HEIGHT),
+        ):
+            right = left + length
+            if left < 0 or right > 1 or level < 0:
+                continue
+            if all(b < left or a > right or abs(level - h) > LINE_HEIGHT for a, b, h in taken):
+                positions[name] = position
+                taken.append((left - gap, right + gap, level))
                 break
-    return sides
+    return positions
 
 
 def _colors(run: RunRecord, models: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Charts of what one run learned, and where its time went."""
 
+import re
 from collections import Counter
 
 from nightreel.tasks.report import charts
@@ -32,7 +33,7 @@ def stage_chart(run: RunRecord) -> Chart | None:
         return None
     seconds: dict[str, float] = {}
     for timing in run.stages:
-        step = timing.stage.partition(" (")[0]  # the brackets name the cutoff
+        step = re.sub(r" \(.*\)| trial \d+", "", timing.stage)  # whatever the cutoff or trial
         seconds[step] = seconds.get(step, 0) + timing.seconds
     ranked = Counter(seconds).most_common()
     shown, rest = dict(ranked[:SHOWN_STAGES]), dict(ranked[SHOWN_STAGES:])

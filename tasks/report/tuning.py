@@ -26,8 +26,7 @@ def tuning_charts(history: list[RunRecord]) -> list[Chart]:
 
 
 def _chart(run: RunRecord, trials: list[Trial]) -> Chart:
-    better = min if trials[0].metric in ERRORS else max
-    leaders = list(accumulate(trials, lambda a, b: better(a, b, key=lambda t: t.value or 0)))
+    leaders = list(accumulate(trials, _better))
     best, metric = leaders[-1], trials[0].metric.upper()
     traces, layout = _heatmap(trials, best) if _is_grid(trials) else _progress(trials, leaders)
     note = (
@@ -36,6 +35,11 @@ def _chart(run: RunRecord, trials: list[Trial]) -> Chart:
     )
     versus = " and ".join(best.settings) if _is_grid(trials) else "trial"
     return Chart(f"{best.model}: {metric} by {versus}", note, traces, layout, 300)
+
+
+def _better(earlier: Trial, later: Trial) -> Trial:
+    sign = 1 if earlier.metric in ERRORS else -1
+    return min(earlier, later, key=lambda trial: sign * (trial.value or 0))
 
 
 def _cells(trials: list[Trial]) -> dict[tuple[Any, ...], float | None]:
