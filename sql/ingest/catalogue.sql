@@ -4,7 +4,7 @@ create or replace temp table judged_items as
 select
     line,
     cell_text(item) as id,
-    nullif(trim(title), '') as title,
+    nullif(nfc_normalize(trim(title)), '') as title,
     nullif(nullif(trim(genres), ''), '(no genres listed)') as genres,
     left(coalesce(text, concat_ws(',', item, title)), 1000) as quoted,
     case

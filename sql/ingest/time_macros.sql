@@ -5,6 +5,8 @@ create or replace temp macro counted_time(ticks, unit) as
 case
     when unit = 'yyyymmdd' and ticks between 1e7 and 1e8
         then try_strptime(cast(try_cast(ticks as bigint) as varchar), '%Y%m%d')
+    when unit = 'auto' and ticks between 1.97e13 and 2.1e13
+        then try_strptime(cast(try_cast(ticks as bigint) as varchar), '%Y%m%d%H%M%S')
     else make_timestamp(try_cast(greatest(-9e18, least(9e18, case
         -- Days since 30 December 1899, to the second.
         when unit = 'spreadsheet' and ticks < 1e5 then round((ticks - 25569) * 86400) * 1e6

@@ -55,8 +55,8 @@ class BatchReader:
             yield _joined(waiting)
 
     def _blocks(self, file_idx: int, file: RatingsFile) -> Iterator[Batch]:
-        is_header = roles.header_test(roles.RATINGS_ROLES, self._columns)
-        sheet = open_sheet(self._con, file.path, is_header, self._input.max_gigabytes)
+        count_roles = roles.role_counter(roles.RATINGS_ROLES, self._columns)
+        sheet = open_sheet(self._con, file.path, count_roles, self._input.max_gigabytes)
         if sheet is None or not sheet.size:
             self.names_by_how["no rows"].append(file.name)
             return

@@ -24,14 +24,16 @@ FLAGGED_GENRES = (
 
 def load_catalogue(con: Connection, path: Path, columns: Columns, input: Input) -> str:
     """Fill `catalogue`, and say how the file was read."""
-    is_header = roles.header_test(roles.ITEMS_ROLES, columns)
-    sheet = open_sheet(con, path, is_header, input.max_gigabytes)
+    count_roles = roles.role_counter(roles.ITEMS_ROLES, columns)
+    sheet = open_sheet(con, path, count_roles, input.max_gigabytes)
     if sheet is None or not sheet.size:
         return f"{path.name}: no rows, so items have no titles."
     positions = _positions(path.name, sheet, columns)
     items = pa.concat_tables(sheet.read(positions))
-    titles = items["title"].to_pylist()
-    genres = items["genres"].to_pylist() if "genres" in positions else [None] * len(items)
+    titles, genres = (
+        items[role].to_pylist() if role in positions else [None] * len(items)
+        for role in ("title", "genres")
+    )
     how = roles.describe(sheet, positions, roles.ITEMS_ROLES)
     if path.name == "u.item":
         genres = [_flagged_genres(text) for text in items["text"].to_pylist()]

@@ -1,6 +1,7 @@
 """From a file to its text, with failures that name the file."""
 
 import gzip
+import io
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -28,8 +29,8 @@ def reading(name: str) -> Iterator[None]:
 def check_size(name: str, size: int, max_gigabytes: float) -> None:
     if size > max_gigabytes * 1e9:
         raise NightreelError(
-            f"{name} holds more than {max_gigabytes:g} GB. Split it into a folder of smaller "
-            "files, or raise input.max_gigabytes."
+            f"{name} holds more than {max_gigabytes:g} GB. "
+            "Leave out the oldest rows, or raise input.max_gigabytes."
         )
 
 
@@ -39,9 +40,7 @@ def read_utf8(path: Path, max_gigabytes: float) -> bytes:
         check_size(path.name, path.stat().st_size, max_gigabytes)
         data = path.read_bytes()
         if data.startswith(b"\x1f\x8b"):
-            with gzip.open(path) as file:
-                data = file.read(int(max_gigabytes * 1e9) + 1)
-            check_size(path.name, len(data), max_gigabytes)
+            data = _gunzip(path, max_gigabytes)
     if not data.isascii():  # ASCII is UTF-8 already, and large files are spared two copies
         text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10).best()
         data = b"\0" if text is None else str(text).encode()
@@ -51,3 +50,12 @@ def read_utf8(path: Path, max_gigabytes: float) -> bytes:
             "If it is a workbook, save it as CSV."
         )
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def _gunzip(path: Path, max_gigabytes: float) -> bytes:
+    unpacked = io.BytesIO()
+    with gzip.open(path) as file:
+        while part := file.read(1 << 22):
+            unpacked.write(part)
+            check_size(path.name, unpacked.tell(), max_gigabytes)
+    return unpacked.getvalue()

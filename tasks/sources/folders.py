@@ -10,13 +10,16 @@ from nightreel.tasks.sources.settings import Input
 from nightreel.warehouse.errors import NightreelError
 
 # All of these are matched against a whole name, in lower case.
-DATA = re.compile(
-    r".*\.(csv|tsv|tab|txt|dat|data|log|json|jsonl|ndjson|parquet|pq)(\.gz)?|[^.]+(\.[\d_.-]+)?(\.gz)?"
+SUFFIXES = "csv|tsv|tab|txt|dat|data|log|json|jsonl|ndjson|parquet|pq"
+DATA = re.compile(rf"(.*\.({SUFFIXES})|[^.]+(\.[\d_.-]+)?)(\.gz)?")  # or ratings.2024-01-31
+HIDDEN = re.compile(r"[._~#].*")
+UNFINISHED = re.compile(r".*~|.*\.(tmp|temp|part|partial|crdownload|swp|lock|bak)(\..*)?")
+ITEMS = re.compile(
+    rf"u\.item|(items|movies|films|titles|products|catalog|catalogue)\.({SUFFIXES})(\.gz)?"
 )
-UNFINISHED = re.compile(r"[._~#].*|.*~|.*\.(tmp|temp|part|partial|crdownload|swp|lock|bak)(\..*)?")
-ITEMS = re.compile(r"u\.item|(items|movies|films|titles|products|catalog|catalogue)\.[a-z.]+")
 NOT_RATINGS = re.compile(
-    r"(readme|licen[cs]e|changelog|notes|checksums|deny|allow|genome-).*|(users|tags|links|trust)\..*"
+    r"(readme|licen[cs]e|changelog|notes|checksums|deny|allow|genome-).*"
+    r"|(users|tags|links|trust)\..*"
 )
 MOVIELENS_RATINGS = re.compile(r"ratings\..*|u\.data|[ur]\w\.(base|train|test)")
 PARTITION = re.compile(r"[\d_.-]+|\w+=.*")  # a subfolder such as 2024-01 or day=31
@@ -67,7 +70,7 @@ def list_names(names: list[str], shown: int = 4) -> str:
 
 
 def _visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not UNFINISHED.fullmatch(path.name.lower()))
+    return sorted(path for path in folder.iterdir() if not HIDDEN.fullmatch(path.name))
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -80,7 +83,7 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 def _holds_ratings(path: Path, pattern: str | None) -> bool:
     name = path.name.lower()
-    if not path.is_file():
+    if not path.is_file() or UNFINISHED.fullmatch(name):
         return False
     if pattern:
         return fnmatch(name, pattern.lower())
@@ -88,12 +91,7 @@ def _holds_ratings(path: Path, pattern: str | None) -> bool:
 
 
 def _items_file(folder: Path) -> Path | None:
-    names = {path: path.name.lower() for path in _visible(folder) if path.is_file()}
-    found = [
-        path
-        for path, name in names.items()
-        if ITEMS.fullmatch(name) and (DATA.fullmatch(name) or name == "u.item")
-    ]
+    found = [path for path in _visible(folder) if ITEMS.fullmatch(path.name.lower())]
     if len(found) > 1:
         choices = list_names([path.name for path in found])
         raise NightreelError(

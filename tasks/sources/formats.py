@@ -29,7 +29,7 @@ from nightreel.warehouse.errors import NightreelError
 
 
 def open_sheet(
-    con: Connection, path: Path, is_header: Callable[[Row], bool], max_gigabytes: float
+    con: Connection, path: Path, count_roles: Callable[[Row], int], max_gigabytes: float
 ) -> Sheet | None:
     """The file's content decides its format, not its name. A blank file gives None."""
     with reading(path.name), path.open("rb") as file:
@@ -40,9 +40,9 @@ def open_sheet(
         return None
     if re.match(rb'\s*(\[\s*\{\s*"|\{\n)', data):
         raise NightreelError(f"{path.name} is one JSON document. Save it as one object per line.")
-    if re.match(rb'\s*\{\s*"', data):
+    if re.match(rb'\s*([^\n]*\n)?\s*\{\s*"', data):  # on the first line, or under a comment
         return JsonLinesSheet(con, data)
-    return DelimitedSheet(data, is_header)
+    return DelimitedSheet(data, count_roles)
 
 
 class JsonLinesSheet:

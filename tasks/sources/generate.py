@@ -24,7 +24,7 @@ NICHES = 3 * len(GENRES)  # niche n belongs to genre n % len(GENRES); shelf NICH
 TASTE_DIMENSIONS = 10
 FAVOURITE_SHARES = (0.36, 0.22, 0.12)  # of a user's picks; the rest are from the common shelf
 BLOCK_RATINGS = 250_000  # users are drawn in blocks that fit the processor's cache
-# A film already rated is drawn again with fame to the next power, so that heavy users reach the tail.
+# A repeated pick is drawn again with fame to the next power, so that heavy users reach the tail.
 FAME_POWERS = (1.0, 1.0, 1.0, 1.0, 0.9, 0.8, 0.7, 0.5, 0.3, 0.0)
 
 

@@ -3,32 +3,38 @@
 A misread deny list would let items through unnoticed, so whatever is unclear is refused.
 """
 
+import csv
 import re
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
-from nightreel.tasks.sources.delimited import SEPARATORS, split_row
 from nightreel.tasks.sources.files import read_utf8
-from nightreel.tasks.sources.roles import ITEMS_ROLES, plain
+from nightreel.tasks.sources.layout import LETTER, SEPARATORS, read_quoted, split_row, trimmed
+from nightreel.tasks.sources.roles import ITEMS_ROLES, RATINGS_ROLES, plain
 from nightreel.tasks.sources.settings import Input
+from nightreel.tasks.sources.sheet import Row
 from nightreel.warehouse.errors import NightreelError
 
 Lines = dict[int, str]  # by line number
 
 ID_HEADERS = [*ITEMS_ROLES["item"].names, "itemids", "ids", "items"]
+OTHER_HEADERS = [*ITEMS_ROLES["title"].names, *RATINGS_ROLES["user"].names]
 MARKS = [separator for separator in SEPARATORS if separator != " "]
 NUMBER = re.compile(r"\d+(\.0+)?")
+BLANK_OR_COMMENT = re.compile(r'[\s,;"]*|\s*#(\s.*)?|sep=.|```\w*')
+# JSON, or a long number whose last digits a spreadsheet has thrown away.
+UNREADABLE = re.compile(r'^\s*(\[\s*(["\d{]|$)|\{\s*")|\b\d\.\d+E\+\d+\b')
 
 
 def read_ids(path: Path) -> list[str]:
     """The distinct ids in a file of one id per line, or in the id column of a table."""
-    text = read_utf8(path.expanduser(), Input().max_gigabytes).decode().replace("\ufeff", "")
-    lines = {
-        number: line
-        for number, line in enumerate(text.split("\n"), 1)
-        if not re.fullmatch(r'[\s,;"]*|\s*#(\s.*)?|sep=.|```\w*', line)
-    }
-    if re.match(r'\s*(\[\s*["\d{]|\{\s*")', text):
-        raise _unclear(path, *next(iter(lines.items())))
+    text = read_utf8(path.expanduser(), Input().max_gigabytes).decode()
+    every_line = enumerate(text.replace("\ufeff", "").split("\n"), 1)
+    lines = {number: line for number, line in every_line if not BLANK_OR_COMMENT.fullmatch(line)}
+    for number, line in lines.items():
+        if UNREADABLE.search(line):
+            raise _unclear(path, number, line)
     ids = _from_table(path, lines)
     if ids is None:
         ids = _from_bare_lines(path, lines)
@@ -40,56 +46,67 @@ def read_ids(path: Path) -> list[str]:
 def _from_table(path: Path, lines: Lines) -> list[str] | None:
     """The id column under a header of several columns, or None if there is no such header."""
     for start, line in lines.items():
-        if re.match(r'[\s"]*\d', line):  # ids have begun, so what follows is no header
+        if NUMBER.fullmatch(_cells(line)[0]):  # ids have begun, so what follows is no header
             break
         for mark in MARKS:
             header = [plain(cell) for cell in split_row(line, mark)]
             name = next((name for name in ID_HEADERS if name in header), None)
-            if name and len(header) > 1:
+            if name and len(trimmed(header)) > 1:
                 below = {number: row for number, row in lines.items() if number > start}
-                return _column(path, below, mark, header.index(name), len(header))
+                return _column(path, below, mark, header.index(name), len(trimmed(header)))
     return None
 
 
 def _column(path: Path, lines: Lines, mark: str, at: int, width: int) -> list[str]:
     ids = []
-    for number, line in lines.items():
+    unread = iter(lines.items())
+    for number, line in unread:
         row = split_row(line, mark)
+        if line.count('"') % 2 and len(row) == 1 and mark != "::":  # a title over several lines
+            with suppress(csv.Error):
+                row = next(read_quoted(chain([line], (more for _, more in unread)), mark))
         # A first column is safe from stray separators in the titles beside it.
-        is_sound = len(row) == width or (at == 0 and (len(row) > 1 or NUMBER.fullmatch(row[0])))
-        if not is_sound or not row[at]:
+        is_sound_first = at == 0 and (len(row) > 1 or NUMBER.fullmatch(row[0]))
+        if not (len(trimmed(row)) <= width <= len(row) or is_sound_first) or not row[at]:
             raise _unclear(path, number, line)
-        ids.append(row[at])
+        ids.append(row[at].strip())
     return ids
 
 
 def _from_bare_lines(path: Path, lines: Lines) -> list[str]:
     rows = {number: _cells(line) for number, line in lines.items()}
-    if rows and plain(" ".join(rows[min(rows)])) in ID_HEADERS:
-        del rows[min(rows)]
-    if len(rows) == 1 and all(NUMBER.fullmatch(cell) for cell in rows[min(rows)]):
-        return rows[min(rows)]  # 1, 2, 3
-    # An id may hold a separator or a space, but then the other lines show that ids are text.
-    has_text_ids = any(
-        len(row) == 1 and not row[0][:1].isdigit() for row in list(rows.values())[1:]
-    )
-    has_lone_ids = any(len(row) == 1 for row in rows.values())
+    top = min(rows, default=0)
+    header = plain(rows[top][0]) if rows else ""
+    if header in OTHER_HEADERS:
+        raise _unclear(path, top, lines[top])
+    if header in ID_HEADERS:
+        del rows[top]
+    if len(rows) == 1 and re.fullmatch(r"[\d\s,;]+", lines[min(rows)]):
+        return re.findall(r"\d+", lines[min(rows)])  # 1, 2, 3
+
+    # An id may hold a separator or a space, but only where other lines show that ids are text.
+    lone = [row[0] for row in rows.values() if len(row) == 1]
+    are_text = not any(map(NUMBER.fullmatch, lone)) and any(LETTER.match(id) for id in lone)
+    have_titles = any(_is_id_and_title(row) and LETTER.search(row[1]) for row in rows.values())
     ids = []
-    for number, (first, *rest) in rows.items():
-        if not rest and (has_text_ids or not re.match(r'\d+[\s,]|"', first)):
-            ids.append(first)
-        elif rest and NUMBER.fullmatch(first) and re.search(r"[^\W\d]", rest[0]):
-            ids.append(first)  # 12, Toy Story
-        elif rest and has_lone_ids and not any(map(NUMBER.fullmatch, [first, *rest])):
-            ids.append(lines[number].strip())
+    for number, row in rows.items():
+        is_lone_id = len(row) == 1 and not re.match('"' if are_text else r'"|\d+\s', row[0])
+        if is_lone_id or (have_titles and _is_id_and_title(row)):
+            ids.append(row[0])
+        elif are_text and len(lone) > len(rows) / 2 and not re.search('[,\t"]', lines[number]):
+            ids.append(lines[number].strip())  # a;b
         else:
             raise _unclear(path, number, lines[number])
     return ids
 
 
-def _cells(line: str) -> list[str]:
+def _is_id_and_title(row: Row) -> bool:
+    return len(row) > 1 and bool(NUMBER.fullmatch(row[0]))
+
+
+def _cells(line: str) -> Row:
     """A line's cells, split at the separator that comes first, without a trailing comment."""
-    line = re.sub(r"^(\s*\d+)\s+#.*", r"\1", line).strip().rstrip(",;")
+    line = re.sub(r"\s+#\s.*|(?<=\d)\s+#.*", "", line).strip().rstrip(",;")
     line = re.sub(r"^['\u2018\u201c]([^'\u2019\u201d]*)['\u2019\u201d]$", r'"\1"', line)
     outside_quotes = re.sub(r'"[^"]*"', "", line)
     marks = sorted((mark for mark in MARKS if mark in outside_quotes), key=outside_quotes.index)

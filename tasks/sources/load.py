@@ -22,10 +22,7 @@ def load_source(
     test: Path | None = None,
 ) -> SourceSummary:
     """Fill the tables that `sql/ingest/tables.sql` describes. Rows of `test` are marked."""
-    files = [RatingsFile(name, path) for name, path in source.files.ratings.items()]
-    if test:
-        name = f"{test.name} (test)" if test.name in source.files.ratings else test.name
-        files.append(RatingsFile(name, test, is_test=True))
+    files = _ratings_files(source, test)
     run(con, "ingest/cell_macros")
     run(con, "ingest/time_macros")
     reader = _load_events(con, files, columns, input)
@@ -66,6 +63,20 @@ def load_source(
         item_id_type="text" if "item_id" in text_ids else "integer",
         how_read=how_read,
     )
+
+
+def _ratings_files(source: Source, test: Path | None) -> list[RatingsFile]:
+    """The source's files and then the test file, which is never trained on, wherever it lies."""
+    files = [RatingsFile(name, path) for name, path in source.files.ratings.items()]
+    if not test:
+        return files
+    if not test.is_file():
+        raise NightreelError(f"The test file {test} is not there, or is not a file.")
+    files = [file for file in files if not file.path.samefile(test)]
+    if not files:
+        raise NightreelError(f"The test file {test} is the source itself. Give other rows.")
+    name = f"{test.name} (test)" if test.name in source.files.ratings else test.name
+    return [*files, RatingsFile(name, test, is_test=True)]
 
 
 def _load_events(

@@ -40,10 +40,9 @@ def check_source(source: str, input: Input) -> str:
         if _is_zip(path):
             _members(path, input)
             return str(path)
-        sizes = {name: file.stat().st_size for name, file in files_of(path, input).ratings.items()}
-    for name, size in sizes.items():
-        check_size(name, size, input.max_gigabytes)
-    if not any(sizes.values()):
+        size = sum(file.stat().st_size for file in files_of(path, input).ratings.values())
+    check_size(source, size, input.max_gigabytes)
+    if not size:
         raise NightreelError(f"{source} is empty: it has no rows.")
     return str(path)
 
@@ -71,8 +70,8 @@ def fetch_source(source: str, input: Input, scratch: Path) -> Source:
 
 def _hint(source: str, path: Path) -> str:
     beside = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
-    if close := get_close_matches(path.name, beside, n=1, cutoff=0.8):
-        return f"Did you mean {Path(source).with_name(close[0])}?"
+    if source and (close := get_close_matches(path.name, beside, n=1, cutoff=0.8)):
+        return f"Did you mean {Path(source).parent / close[0]}?"
     if close := get_close_matches(source.lower(), NAMES, n=1):
         return f"Did you mean {close[0]}?"
     return f"A source is a path, or one of {', '.join(NAMES)}."

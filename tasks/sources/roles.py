@@ -13,6 +13,7 @@ from nightreel.warehouse.errors import NightreelError
 _PEOPLE = ["user", "customer", "member", "account", "visitor", "reviewer", "client", "profile"]
 _THINGS = ["item", "movie", "film", "product", "book", "article", "track", "song", "video", "game"]
 _ITEM_IDS = [*(f"{thing}id" for thing in _THINGS), "contentid", "iid", "sku", "asin", "isbn"]
+_TITLES = [thing + word for word in ("title", "name") for thing in _THINGS]
 _TIMES = "timestamp ratedat datetime eventtime createdat unixtime epoch ts ratingdate date time"
 
 
@@ -31,9 +32,7 @@ RATINGS_ROLES = {
 }
 ITEMS_ROLES = {
     "item": Role("catalogue_item", [*_ITEM_IDS, "id", *_THINGS]),
-    "title": Role(
-        "title", ["title", *(f"{t}{w}" for t in _THINGS for w in ("title", "name")), "name"]
-    ),
+    "title": Role("title", ["title", *_TITLES, "name"], False),
     "genres": Role("genres", ["genres", "genre", "categories", "category"], False),
 }
 DATE = re.compile(
@@ -46,18 +45,18 @@ def plain(name: str) -> str:
     return re.sub(r"\(.*\)|[\W_]", "", name.casefold())
 
 
-def header_test(roles: Mapping[str, Role], columns: Columns) -> Callable[[Row], bool]:
-    """A test of whether a row is surely a header: it names two of the roles."""
+def role_counter(roles: Mapping[str, Role], columns: Columns) -> Callable[[Row], int]:
+    """A function that counts the roles that a row names, by which a header is known."""
     accepted = []
     for role in roles.values():
         given = getattr(columns, role.setting)
         accepted.append({*role.names, plain(given)} if isinstance(given, str) else {*role.names})
 
-    def is_header(row: Row) -> bool:
+    def count_roles(row: Row) -> int:
         cells = {plain(cell) for cell in row}
-        return sum(not cells.isdisjoint(names) for names in accepted) >= 2
+        return sum(not cells.isdisjoint(names) for names in accepted)
 
-    return is_header
+    return count_roles
 
 
 def named_positions(
@@ -73,10 +72,12 @@ def named_positions(
         raise NightreelError(f"Two of the columns.* settings name the same column of {file}.")
     header = [plain(cell) for cell in sheet.header or []]
     for name, role in roles.items():
-        free = [cell for at, cell in enumerate(header) if at not in found.values()]
-        usual = next((usual for usual in role.names if usual in free), None)
+        free = {at: cell for at, cell in enumerate(header) if at not in found.values()}
+        usual = next((usual for usual in role.names if usual in free.values()), None)
         if usual and getattr(columns, role.setting) is None:
-            found[name] = _given_position(file, sheet, role, usual)
+            found[name], *others = (at for at, cell in free.items() if cell == usual)
+            if others:
+                raise _unclear(file, sheet, f"has more than one {name} column", role.setting)
         if header and role.is_required and name not in found:
             raise _unclear(file, sheet, f"has no column that is plainly the {name}", role.setting)
     return found

@@ -34,7 +34,7 @@ class Columns(BaseModel):
     catalogue_item: Column = None
     """The items file's column of item ids."""
     title: Column = None
-    """The items file's column of titles."""
+    """The items file's column of titles, or `none`."""
     genres: Column = None
     """The items file's column of genres, or `none`."""
 
@@ -56,7 +56,7 @@ class Input(BaseModel):
     """The address under which MovieLens releases are found as `NAME.zip`."""
     cache: Path | None = None
     """The folder that keeps downloads. By default, `nightreel` in the user's cache folder."""
-    max_gigabytes: float = Field(4, gt=0)
-    """Refuse a file larger than this, unpacked. A text file is held in memory while it is read."""
+    max_gigabytes: float = Field(6, gt=0)
+    """Refuse a source larger than this. Each text file is held in memory while it is read."""
     max_rows: PositiveInt = 200_000_000
     """Refuse a source with more rows than this."""
