@@ -6,9 +6,9 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field
-from scipy.linalg import lapack
 
 from nightreel.tasks.models.contract import FitError, Model, Search
+from nightreel.tasks.models.inverse import invert_upper, upper_rows
 from nightreel.tasks.models.parallel import bare_kernel, in_parallel
 from nightreel.tasks.models.ranker import TILE_ITEMS, Contest, enter_tile
 from nightreel.tasks.models.simd import LANES, fma, load, padded, splat, store
@@ -65,7 +65,7 @@ class Ease(Model):
     Steck 2019. Time grows with the cube of the items kept, and memory with the square.
     """
 
-    reg: Annotated[float, Field(gt=0), Search(20, 20_000, log=True)] = 500.0
+    reg: Annotated[float, Field(gt=0, le=1e9), Search(20, 20_000, log=True)] = 500.0
     """L2 penalty on the weights."""
     max_items: Annotated[int, Field(ge=2)] = 12_000
     """Only this many of the most rated items are modelled and listed."""
@@ -98,31 +98,23 @@ class Ease(Model):
 
         gram = np.diag((users[items] + self.reg).astype(np.float32))
         _fill_upper(first, second, pairs["users"], place, gram)
-        return ItemWeights(binary(train.by_user), items, place, _weight_panels(_invert_upper(gram)))
-
-
-def _invert_upper(gram: Floats) -> Floats:
-    """Invert in place. Only the upper triangle is read, and only it is valid afterwards."""
-    if not gram.size:
-        return gram
-    factor, failed = lapack.spotrf(gram.T, lower=True, clean=False, overwrite_a=True)
-    if failed:
-        raise FitError("The counts are too near singular to invert. Raise ease.reg.")
-    return lapack.spotri(factor, lower=True, overwrite_c=True)[0].T
+        try:
+            invert_upper(gram)
+        except np.linalg.LinAlgError:
+            raise FitError("The counts are too near singular to invert. Raise reg.") from None
+        return ItemWeights(binary(train.by_user), items, place, _weight_panels(gram))
 
 
 def _weight_panels(inverse: Floats) -> Floats:
+    """From the upper triangle of P, or of any multiple of it."""
     size, count = len(inverse), -(-len(inverse) // _PANEL)
     panels = padded(count * size, _PANEL).reshape(count, size, _PANEL)
 
     def fill(number: int) -> None:
-        start, stop = number * _PANEL, min((number + 1) * _PANEL, size)
-        panel, own = panels[number, :, : stop - start], slice(start, stop)
-        corner = np.triu(inverse[own, own], 1)
-        panel[:start] = inverse[:start, own]
-        panel[own] = corner + corner.T
-        panel[stop:] = inverse[own, stop:].T
-        panel /= -inverse.diagonal()[own]
+        own = slice(number * _PANEL, (number + 1) * _PANEL)
+        weights = upper_rows(inverse, own).T / -inverse.diagonal()[own]
+        np.fill_diagonal(weights[own], 0)
+        panels[number, :, : weights.shape[1]] = weights
 
     in_parallel(fill, range(count))
     return panels

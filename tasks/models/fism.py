@@ -9,12 +9,23 @@ from scipy.sparse import csr_array
 from nightreel.tasks.models.contract import Model, Search
 from nightreel.tasks.models.factors import Factors
 from nightreel.tasks.models.iterative import FactorCount, Tolerance, random_factors, run_epochs
-from nightreel.tasks.models.parallel import bare_kernel, in_parallel
-from nightreel.tasks.models.simd import LANES, fma, load, padded, prefetch, splat, store, total
+from nightreel.tasks.models.parallel import bare_kernel, in_parallel, inlined
+from nightreel.tasks.models.simd import (
+    LANES,
+    fma,
+    load,
+    padded,
+    prefetch,
+    row_vectors,
+    splat,
+    store,
+    total,
+)
 from nightreel.tasks.models.sparse import Flags, binary
 from nightreel.tasks.models.training_set import Floats, Indices, Offsets, Rows, Shape, TrainingSet
 
 _DRAWS_PER_NEGATIVE = 8  # at most, so that a user who rated nearly everything costs no more
+_LOOK_AHEAD = 8  # negatives
 
 
 class _Weights(NamedTuple):
@@ -28,6 +39,7 @@ class _Step(NamedTuple):
     reg: np.float32
     alpha: np.float32
     negatives: int
+    vectors: tuple[int, ...]
 
 
 class Fism(Model):
@@ -47,7 +59,7 @@ class Fism(Model):
     """How many unrated items are sampled for each rated one."""
     learning_rate: Annotated[float, Field(gt=0, le=100), Search(0.005, 0.1, log=True)] = 0.03
     """The size of the first epoch's steps. It falls evenly towards 0."""
-    reg: Annotated[float, Field(ge=0, le=100), Search(0.001, 0.1, log=True)] = 0.01
+    reg: Annotated[float, Field(ge=0, le=100), Search(0.001, 0.1, log=True)] = 0.005
     """The L2 penalty at each step."""
     tolerance: Tolerance = 1e-5
     """Stop once an epoch changes the training loss by less than this share; 0 never does."""
@@ -77,7 +89,8 @@ class Fism(Model):
             return _descend(train.by_user, team, seed, step, copy, *scratch)
 
         def epoch() -> float:
-            step = _Step(next(rates), np.float32(self.reg), np.float32(self.alpha), self.negatives)
+            reg, alpha = np.float32(self.reg), np.float32(self.alpha)
+            step = _Step(next(rates), reg, alpha, self.negatives, row_vectors(p))
             teams = np.array_split(rng.permutation(users), len(copies))
             seeds = rng.integers(2**63, size=len(copies), dtype=np.uint64)
             jobs = [(*job, step) for job in zip(copies, teams, seeds, strict=True)]
@@ -108,7 +121,7 @@ def _descend(
     weights: _Weights,
     is_rated: Flags,
     sampled: Indices,
-    vectors: Floats,
+    scratch: Floats,
 ) -> tuple[float, int]:
     """One step for each cell of each user. Returns the squared error met, and the cell count.
 
@@ -116,8 +129,8 @@ def _descend(
     out at the end, and an epoch is linear in the ratings.
     """
     p, q = weights.p, weights.q
-    width, zero, one, minus = p.shape[1], splat(0), splat(1), splat(-1)
-    summed, move, whole, others = vectors[0], vectors[1], vectors[2], vectors[3]
+    width, zero, one, minus = len(step.vectors) * LANES, splat(0), splat(1), splat(-1)
+    summed, move, whole, others = scratch[0], scratch[1], scratch[2], scratch[3]
     loss, cells = 0.0, 0
     for user in users:
         history = by_user.indices[by_user.indptr[user] : by_user.indptr[user + 1]]
@@ -137,6 +150,7 @@ def _descend(
 
         for position, item in enumerate(history):
             for f in range(0, width, LANES):
+                prefetch(q, history[min(position + 2, count - 1)] * width + f)
                 now = fma(splat(count), load(move, f), load(summed, f))
                 own = fma(one, load(move, f), load(p, item * width + f))
                 store(whole, f, fma(whole_scale, now, zero))
@@ -150,6 +164,8 @@ def _descend(
                 store(p, at, fma(back, load(q, at), load(p, at)))
                 store(summed, f, fma(back, load(q, at), load(summed, f)))
             for n in range(position * step.negatives, min((position + 1) * step.negatives, drawn)):
+                for f in range(0, width, LANES):
+                    prefetch(q, sampled[min(n + _LOOK_AHEAD, drawn - 1)] * width + f)
                 error = _fit_cell(whole, sampled[n], np.float32(0), step, share, weights, move)
                 loss += error * error
 
@@ -160,7 +176,7 @@ def _descend(
     return loss, cells
 
 
-@bare_kernel
+@inlined
 def _fit_cell(
     user: Floats,
     item: int,
@@ -171,7 +187,7 @@ def _fit_cell(
     move: Floats,
 ) -> np.float32:
     """Step the item's bias and q, and add each p_j's step to `move`. Returns the error."""
-    q, width, zero = weights.q, len(user), splat(0)
+    q, width, zero = weights.q, len(step.vectors) * LANES, splat(0)
     dot = zero
     for f in range(0, width, LANES):
         dot = fma(load(user, f), load(q, item * width + f), dot)
@@ -185,7 +201,7 @@ def _fit_cell(
     return error
 
 
-@bare_kernel
+@inlined
 def _sample(history: Indices, is_rated: Flags, seed: np.uint64, out: Indices) -> tuple[int, int]:
     """Fill `out`, or the start of it, with unrated items. Returns how many, and the next seed."""
     for item in history:

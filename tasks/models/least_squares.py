@@ -1,15 +1,16 @@
 """One half-step of alternating least squares: a small ridge regression for every row."""
 
 from functools import partial
+from math import isqrt
 
 import numpy as np
 
-from nightreel.tasks.models.parallel import bare_kernel, in_parallel
-from nightreel.tasks.models.simd import LANES, fma, load, padded, prefetch, splat, store, total
+from nightreel.tasks.models.parallel import bare_kernel, in_parallel, inlined
+from nightreel.tasks.models.simd import LANES, fma, load, padded, row_vectors, splat, store, total
 from nightreel.tasks.models.sparse import even_spans
 from nightreel.tasks.models.training_set import Floats, Indices, Rows
 
-_ENTRIES_PER_JOB = 30_000
+_ENTRIES_PER_SQUARED_JOB = 5_000  # both the number of jobs and their size grow with the data
 _TINY = 1e-20
 
 
@@ -38,11 +39,10 @@ def solve_rows(
     diagonals = np.empty((3, width), np.float32)
     diagonals[0], diagonals[1] = ridge, ridge_per_entry
     diagonals[2] = weight * np.square(sample).mean(axis=0)
-    work = partial(_solve, rows, fixed, solved, diagonals, np.float32(weight), steps)
-    spans = even_spans(
-        rows.indptr,
-        min(len(rows.indices) // _ENTRIES_PER_JOB + 1, 16 + len(rows.indices) // 500_000),
+    work = partial(
+        _solve, rows, fixed, solved, diagonals, np.float32(weight), steps, row_vectors(fixed)
     )
+    spans = even_spans(rows.indptr, isqrt(len(rows.indices) // _ENTRIES_PER_SQUARED_JOB) + 1)
     return sum(in_parallel(lambda span: work(*span, padded(5, width)), spans))
 
 
@@ -54,13 +54,14 @@ def _solve(
     diagonals: Floats,
     weight: np.float32,
     steps: int,
+    vectors: tuple[int, ...],
     first: int,
     last: int,
     scratch: Floats,
 ) -> float:
     ridge, inverse, gradient = scratch[0], scratch[1], scratch[2]
     direction, curved = scratch[3], scratch[4]
-    width, zero = len(ridge), splat(0)
+    width, zero = len(vectors) * LANES, splat(0)
     objective = 0.0
     for row in range(first, last):
         entries = slice(rows.indptr[row], rows.indptr[row + 1])
@@ -70,7 +71,9 @@ def _solve(
             ridge[f] = diagonals[0, f] + count * diagonals[1, f]
             inverse[f] = np.float32(1) / (ridge[f] + count * diagonals[2, f] + np.float32(_TINY))
             direction[f] = 0
-        objective += _apply(indices, values, np.float32(1), fixed, weight, ridge, x, gradient)
+        objective += _apply(
+            indices, values, np.float32(1), fixed, weight, ridge, x, gradient, vectors
+        )
         previous = np.float32(1)
         for _ in range(steps):
             squares = zero
@@ -82,7 +85,7 @@ def _solve(
                 old = fma(splat(size / previous), load(direction, f), zero)
                 store(direction, f, fma(load(gradient, f), load(inverse, f), old))
             curvature = _apply(
-                indices, values, np.float32(0), fixed, weight, ridge, direction, curved
+                indices, values, np.float32(0), fixed, weight, ridge, direction, curved, vectors
             )
             if min(size, curvature) < _TINY:
                 break
@@ -95,7 +98,7 @@ def _solve(
     return objective
 
 
-@bare_kernel
+@inlined
 def _apply(
     indices: Indices,
     values: Floats,
@@ -105,9 +108,10 @@ def _apply(
     ridge: Floats,
     x: Floats,
     out: Floats,
+    vectors: tuple[int, ...],
 ) -> np.float32:
     """One row's objective at `x`, its values times `pull`; `out` gets half the gradient."""
-    width, zero, last = len(x), splat(0), len(indices) - 1
+    width, zero, last = len(vectors) * LANES, splat(0), len(indices) - 1
     penalty = zero
     for f in range(0, width, LANES):
         store(out, f, fma(load(ridge, f), load(x, f), zero))
@@ -142,7 +146,7 @@ def _apply(
     return objective
 
 
-@bare_kernel
+@inlined
 def _error(
     dot: np.float32, weight: np.float32, pull: np.float32, values: Floats, entry: int
 ) -> tuple[np.float32, np.float32]:

@@ -25,6 +25,8 @@ kernel = numba.njit(nogil=True, cache=True, **_options)
 # For kernels that neither make nor return an array. They skip reference counts, which threads
 # would fight over at every slice of a shared array.
 bare_kernel = numba.njit(nogil=True, cache=True, _nrt=False, **_options)
+# For the few lines that such a kernel calls in its innermost loop.
+inlined = numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, **_options)
 
 _threads: ContextVar[int] = ContextVar("threads", default=os.cpu_count() or 1)
 _blas = ThreadpoolController().select(user_api="blas")

@@ -2,7 +2,7 @@
 
 They are plain LLVM vectors, which compile to whatever the processor has: one AVX-512 register,
 two of AVX2 or four of NEON. Positions count from the start of a contiguous float32 array of any
-shape, and are not checked. Everything but `padded` is for use inside kernels.
+shape, and are not checked. The intrinsics are for use inside kernels.
 """
 
 from typing import Any
@@ -26,6 +26,15 @@ def padded(rows: int, columns: int) -> Floats:
     spare = np.zeros(rows * width + LANES, np.float32)
     skip = -spare.ctypes.data // spare.itemsize % LANES
     return spare[skip : skip + rows * width].reshape(rows, width)
+
+
+def row_vectors(matrix: Floats) -> tuple[int, ...]:
+    """Where each vector starts in a padded row.
+
+    A tuple's length is part of its type, so a kernel that takes this is compiled for the one
+    width, with its loops unrolled.
+    """
+    return tuple(range(0, matrix.shape[1], LANES))
 
 
 class _VectorType(types.Type):  # type: ignore[misc]

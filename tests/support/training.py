@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from nightreel.tasks.models.ranker import top_n
 from nightreel.tasks.models.training_set import Rows, Shape, TrainingSet
 from nightreel.warehouse import cooccurrence
 from nightreel.warehouse.database import connect, query
@@ -40,7 +41,7 @@ def training_set(users, items, ratings=None, seconds=None, seed=0):
     @cache
     def table(statistic):
         if statistic.name == "cooccurrence":
-            return pa.Table.from_batches(cooccurrence.count_pairs(con, 75_000_000))
+            return pa.Table.from_batches(cooccurrence.count_pairs(con))
         for needed in statistic.inputs:
             con.register(needed.name, table(needed))
         name = f"statistics/{statistic.name}"
@@ -66,3 +67,29 @@ def positions(known_ids, ids):
     """Positions of `ids` among the sorted `known_ids`, or -1."""
     found = np.minimum(np.searchsorted(known_ids, ids), len(known_ids) - 1)
     return np.where(known_ids[found] == ids, found, -1).astype(np.int32)
+
+
+def training_set_of(rated, seed=0):
+    """The TrainingSet of a dense 0/1 matrix, and that matrix without empty rows and columns."""
+    train, users, items = training_set(*np.nonzero(rated), seed=seed)
+    return train, np.asarray(rated, float)[np.ix_(users, items)]
+
+
+def random_training_set(seed, users, items, density):
+    """Like `training_set_of`, for random ratings with a long tail of items."""
+    chance = density * 2 / np.sqrt(1 + np.arange(items) * 12 / items)
+    rng = np.random.default_rng(seed)
+    rated = rng.random((users, items)) < rng.permutation(chance)
+    rated[0, 0] = True
+    return training_set_of(rated)
+
+
+def all_scores(scorer, train):
+    scores = np.empty(train.shape[:2], np.float32)
+    scorer.score(np.arange(train.shape.users, dtype=np.int32), scores)
+    return scores
+
+
+def all_lists(scorer, train, n=10):
+    users = np.arange(train.shape.users, dtype=np.int32)
+    return top_n(scorer, users, train.by_user, np.ones(train.shape.items, bool), n)
