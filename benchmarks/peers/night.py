@@ -8,7 +8,6 @@ Arguments: the source folder, the DuckDB file to write, and each model's setting
 import json
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -118,8 +117,8 @@ def evaluate(fold: Fold, split: Split) -> pd.DataFrame:
     return pd.DataFrame.from_dict(metrics, orient="index").rename_axis("model")
 
 
-def night(source: Path, warehouse: Path, settings: Mapping[str, Settings]) -> Counter[str]:
-    """Returns the seconds spent fitting each model."""
+def night(source: Path, warehouse: Path, settings: Mapping[str, Settings]) -> dict[str, float]:
+    """Returns the seconds of the quicker of each model's two fits."""
     rows = read_ratings(source)
     if rows.duplicated(["user_id", "item_id"]).any():
         rows = rows.sort_values("timestamp").drop_duplicates(["user_id", "item_id"], keep="last")
@@ -138,8 +137,11 @@ def night(source: Path, warehouse: Path, settings: Mapping[str, Settings]) -> Co
         writer.write_models(final.models, lists, evaluations)
         rater = final.models[evaluations["rmse"].idxmin()] if "rmse" in evaluations else None
         writer.write_served(lists[evaluations["ndcg"].idxmax()], rater)
-    return Counter(backtest.fit_seconds) + Counter(final.fit_seconds)
+    return {
+        name: min(taken, final.fit_seconds[name]) for name, taken in backtest.fit_seconds.items()
+    }
 
 
 if __name__ == "__main__":
-    print(json.dumps(night(Path(sys.argv[1]), Path(sys.argv[2]), json.loads(sys.argv[3]))))
+    seconds = night(Path(sys.argv[1]), Path(sys.argv[2]), json.loads(sys.argv[3]))
+    print("\n" + json.dumps(seconds))  # on a line of its own, after the libraries' progress bars

@@ -46,12 +46,13 @@ def compare(
     method = (
         f"Whole processes, from the source files to a DuckDB file; the median of {runs}. The "
         "script is `benchmarks/peers/night.py`, at Nightreel's default settings and for as many "
-        "epochs as Nightreel runs. Prefect's share is the time of an empty flow over the night's. "
+        "epochs as Nightreel runs; regularisers that Nightreel takes from the data are fixed. "
+        "Prefect's share is the time of an empty flow over the night's. "
         "NDCG is the best model's in the backtest. Each pair of figures is Nightreel's, then the "
         "script's."
     )
     if not every_epoch:
-        method += " The script's time with SVD++ is an estimate, from one epoch of each fit."
+        method += " The script's time with SVD++ is an estimate, from the time of one epoch."
     columns = "Seconds", "Faster by", "Aim", "Met", "NDCG", "MB", "Prefect's share"
     report.table("Nights", method, "Night", "Data", "Prefect server", *columns)
     with with_server() as warm, without_server() as cold:
@@ -102,7 +103,7 @@ def _our_night(nightreel: Nightreel, source: Path, night: Night) -> Result:
 def _their_night(source: Path, settings: Settings, every_epoch: bool) -> Result:
     skipped_epochs = 0
     if "svdpp" in settings and not every_epoch:
-        skipped_epochs = settings["svdpp"]["epochs"] - 1
+        skipped_epochs = 2 * (settings["svdpp"]["epochs"] - 1)  # in the backtest and the refit
         settings = settings | {"svdpp": settings["svdpp"] | {"epochs": 1}}
     with scratch() as home:
         arguments = source, home / "warehouse.duckdb", json.dumps(settings)
