@@ -43,7 +43,7 @@ item_words as (
         cast(sum(columns('word_')) as bigint)
     from counted_ratings
     inner join user_words on counted_ratings.user_idx = user_words.user_idx
-    where counted_ratings.place > $start
+    where counted_ratings.place > $start  -- noqa: RF02
     group by counted_ratings.place
 ),
 
@@ -60,7 +60,7 @@ words as (
 select
     least(counters.item_idx, words.item_idx) as item_idx,
     greatest(counters.item_idx, words.item_idx) as other_item_idx,
-    cast((words.counts >> counters.shift) & $mask as integer) as users
+    cast((words.counts >> counters.shift) & $mask as integer) as users  -- noqa: RF02
 from words
 inner join counters on words.word = counters.word
 where words.counts > 0 and words.place > counters.place and users > 0;

@@ -7,8 +7,8 @@ with pairs as (
     from counted_ratings as later
     inner join counted_ratings as earlier on later.user_idx = earlier.user_idx
     where
-        earlier.place >= $start and earlier.place < $stop
-        and later.place > $start and later.place > earlier.place
+        earlier.place >= $start and earlier.place < $stop  -- noqa: RF02
+        and later.place > $start and later.place > earlier.place  -- noqa: RF02
     group by earlier.place, later.place
 )
 

@@ -169,11 +169,17 @@ def _descend(
                 error = _fit_cell(whole, sampled[n], np.float32(0), step, share, weights, move)
                 loss += error * error
 
-        keep = splat(np.exp(-step.rate * step.reg * (1 + step.negatives)))
-        for item in history:
-            for f in range(0, width, LANES):
-                store(p, item * width + f, fma(keep, load(p, item * width + f), load(move, f)))
+        _hand_out(move, history, step, p)
     return loss, cells
+
+
+@inlined
+def _hand_out(move: Floats, history: Indices, step: _Step, p: Floats) -> None:
+    width = len(step.vectors) * LANES
+    keep = splat(np.exp(-step.rate * step.reg * (1 + step.negatives)))
+    for item in history:
+        for f in range(0, width, LANES):
+            store(p, item * width + f, fma(keep, load(p, item * width + f), load(move, f)))
 
 
 @inlined
@@ -202,7 +208,9 @@ def _fit_cell(
 
 
 @inlined
-def _sample(history: Indices, is_rated: Flags, seed: np.uint64, out: Indices) -> tuple[int, int]:
+def _sample(
+    history: Indices, is_rated: Flags, seed: np.uint64, out: Indices
+) -> tuple[int, np.uint64]:
     """Fill `out`, or the start of it, with unrated items. Returns how many, and the next seed."""
     for item in history:
         is_rated[item] = True

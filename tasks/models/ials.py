@@ -29,8 +29,8 @@ class ImplicitAls(Model):
     epochs: Annotated[int, Field(ge=1), Search(5, 30)] = 15
     """The most passes, each solving for all users and then all items."""
     reg: Annotated[float | None, Field(gt=0, le=1e9), Search(1, 300, log=True)] = None
-    """The L2 penalty on each vector. Unless set, it grows with the ratings per user and item."""
-    alpha: Annotated[float, Field(ge=0, le=1e6), Search(0.1, 20, log=True)] = 1.0
+    """The L2 penalty on each vector. Unless set, it grows with alpha and the data's density."""
+    alpha: Annotated[float, Field(ge=0, le=1e6), Search(0.1, 20, log=True)] = 2.0
     """How much more a rated cell weighs than an empty one."""
     tolerance: Tolerance = 1e-4
     """Stop once an epoch changes the training loss by less than this share; 0 never does."""
@@ -45,8 +45,9 @@ class ImplicitAls(Model):
         q = random_factors(rng, items, self.factors, 0.1)
         by_user = train.by_user._replace(values=np.full(ratings, 1 + self.alpha, np.float32))
         by_item = transpose(by_user, items)
-        # The top singular value of unit noise in the rated cells: weaker patterns are shrunk away.
-        reg = self.reg or sqrt(ratings / users) + sqrt(ratings / items)
+        # Patterns well below the top singular value of noise in the rated cells are shrunk away.
+        noise = sqrt(ratings / users) + sqrt(ratings / items)
+        reg = self.reg or 2 / 3 * (1 + self.alpha) * noise
 
         def epoch() -> float:
             self._solve(by_user, q, p, reg)

@@ -6,11 +6,23 @@ from math import isqrt
 import numpy as np
 
 from nightreel.tasks.models.parallel import bare_kernel, in_parallel, inlined
-from nightreel.tasks.models.simd import LANES, fma, load, padded, row_vectors, splat, store, total
+from nightreel.tasks.models.simd import (
+    LANES,
+    fma,
+    load,
+    padded,
+    prefetch,
+    row_vectors,
+    splat,
+    store,
+    total,
+)
 from nightreel.tasks.models.sparse import even_spans
 from nightreel.tasks.models.training_set import Floats, Indices, Rows
 
 _ENTRIES_PER_SQUARED_JOB = 5_000  # both the number of jobs and their size grow with the data
+_CACHED_FLOATS = 100_000
+_LOOK_AHEAD = 12  # entries
 _TINY = 1e-20
 
 
@@ -112,6 +124,8 @@ def _apply(
 ) -> np.float32:
     """One row's objective at `x`, its values times `pull`; `out` gets half the gradient."""
     width, zero, last = len(vectors) * LANES, splat(0), len(indices) - 1
+    # The first pass over a row's entries finds them out of the cache, as do all over a long row.
+    fetch_ahead = pull != 0 or len(indices) * width > _CACHED_FLOATS
     penalty = zero
     for f in range(0, width, LANES):
         store(out, f, fma(load(ridge, f), load(x, f), zero))
@@ -122,6 +136,10 @@ def _apply(
     for n in range(0, len(indices), 4):
         a, b = indices[n] * width, indices[min(n + 1, last)] * width
         c, d = indices[min(n + 2, last)] * width, indices[min(n + 3, last)] * width
+        if fetch_ahead:
+            for coming in range(n + _LOOK_AHEAD, min(n + _LOOK_AHEAD + 4, len(indices))):
+                for f in range(0, width, LANES):
+                    prefetch(fixed, indices[coming] * width + f)
         dot_a = dot_b = dot_c = dot_d = zero
         for f in range(0, width, LANES):
             part = load(x, f)

@@ -22,6 +22,8 @@ from nightreel.tasks.models.training_set import (
     TrainingSet,
 )
 
+_ROWS_AT_ONCE = 1024
+
 
 class Similar(NamedTuple):
     """The nearest neighbours of each item or user, best first. A short row ends in -1, 0 and 0."""
@@ -32,13 +34,18 @@ class Similar(NamedTuple):
 
     @classmethod
     def from_lists(cls, lists: Lists, sizes: Offsets, shrinkage: float = 0.0) -> "Similar":
-        """Keep the similarities above 0. `sizes` are the rating counts of the items or users."""
-        idx = np.where(lists.score > 0, lists.item_idx, np.int32(-1))
-        similarity = np.maximum(lists.score, 0)
-        # Cheaper than carrying c through the ranking: c (c - 1) = t (c - 1 + shrinkage).
-        t = similarity * np.sqrt(sizes[:, None] * sizes[idx])
-        shared = (1 + t + np.sqrt((t - 1) ** 2 + 4 * t * shrinkage)) / 2 if shrinkage else t
-        return cls(idx, similarity, (np.rint(shared) * (idx >= 0)).astype(np.int32))
+        """Take over `lists`, keeping similarities above 0. `sizes` are the rating counts."""
+        idx, similarity = lists
+        idx[similarity <= 0] = -1
+        np.maximum(similarity, 0, out=similarity)
+        shared = np.empty_like(idx)
+        for start in range(0, len(idx), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            # Cheaper than carrying c through the ranking: c (c - 1) = t (c - 1 + shrinkage).
+            t = similarity[rows] * np.sqrt(sizes[rows, None] * sizes[idx[rows]])
+            c = (1 + t + np.sqrt((t - 1) ** 2 + 4 * t * shrinkage)) / 2 if shrinkage else t
+            shared[rows] = np.rint(c) * (t > 0)
+        return cls(idx, similarity, shared)
 
     def as_rows(self) -> Rows:
         """The similarities as a sparse matrix, each row best first."""

@@ -32,7 +32,7 @@ class UserCF(Model):
     """How many nearest users each user keeps."""
 
     def memory_bytes(self, shape: Shape) -> int:
-        return 40 * shape.users * self.neighbors + 32 * shape.ratings
+        return 24 * shape.users * self.neighbors + 32 * shape.ratings
 
     def fit(self, train: TrainingSet) -> UserNeighbors:
         history, count = binary(train.by_user), train.shape.users

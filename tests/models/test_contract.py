@@ -62,9 +62,9 @@ def fitted(name):
 def two_camps(dislikes):
     """Users love most items of their own parity, and give one star to a share of the others."""
     rng = np.random.default_rng(0)
-    is_own = np.add.outer(np.arange(200), np.arange(60)) % 2 == 0
+    is_own = np.add.outer(np.arange(200), np.arange(200)) % 2 == 0
     is_rated = rng.random(is_own.shape) < np.where(is_own, 0.7, dislikes)
-    is_rated[np.arange(200), np.arange(200) % 60] = False
+    np.fill_diagonal(is_rated, False)
     return dated(np.where(is_rated, np.where(is_own, 5.0, 1.0), np.nan)), is_own
 
 
