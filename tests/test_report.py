@@ -49,6 +49,8 @@ def show(browser):
         assert [url for url in requests if not url.startswith("data:")] == [home.report.as_uri()]
         drawn = page.locator(".plot", has=page.locator(".trace, .hm"))
         assert drawn.count() == page.locator(".plot").count()
+        areas = [area.bounding_box() for area in page.locator(".nsewdrag").all()]
+        assert all(area["width"] > 90 for area in areas), "labels or a legend squeeze a chart"
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
         assert not {"None", "nan", "NaN", "undefined"} & set(page.inner_text("body").split())
         return page

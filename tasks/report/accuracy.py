@@ -69,7 +69,7 @@ def _intervals(run: RunRecord, rows: Rows) -> Chart:
 
 def _coverage(run: RunRecord, rows: Rows) -> Chart:
     # The models that matter most come last, so that they are drawn on top.
-    models = sorted(reversed(rows), key=lambda name: name in (run.served_model, "popular"))
+    models = sorted(rows, key=lambda name: name not in (run.served_model, "popular"))[::-1]
     x, y = ([rows[name][metric].value for name in models] for metric in ("coverage", "ndcg"))
     width, height = 1.2 * max(x) or 1, 1.12 * max(y) or 1
     points = {name: (a / width, b / height) for name, a, b in zip(models, x, y, strict=True)}

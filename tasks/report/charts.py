@@ -28,7 +28,7 @@ THEME: Spec = {
         },
         "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
         "showlegend": False,
-        "legend": {"orientation": "h", "x": 0, "xref": "container", "y": 1, "yanchor": "bottom"},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
         "hoverlabel": {"bgcolor": INK, "bordercolor": INK, "font": {"color": "white"}},
         "xaxis": _AXIS,
         "yaxis": _AXIS,
