@@ -6,13 +6,11 @@ select
     cell_text(item) as id,
     nullif(nfc_normalize(trim(title)), '') as title,
     nullif(nullif(trim(genres), ''), '(no genres listed)') as genres,
-    left(coalesce(text, concat_ws(',', item, title)), 1000) as quoted,
+    quoted_row(text, concat_ws(',', item, title)) as quoted,
     case
         when fault is not null then fault
         when id is null then 'no item id'
-        when
-            id_number(id) is null
-            and not exists (select 1 from first_text_ids where first_text_ids.id_column = 'item_id')
+        when id_number(id) is null and not $are_ids_text
             then 'the item id is text, but those in the ratings are whole numbers'
     end as reason
 from item_cells;
@@ -28,7 +26,7 @@ order by id asc, line desc;
 
 insert into rejected_rows
 select
-    $file as file,
+    $file as file_name,
     line,
     quoted,
     reason

@@ -12,3 +12,9 @@ case when cast(try_cast(id as bigint) as varchar) = id then try_cast(id as bigin
 
 -- A row of nothing but separators is blank, not bad.
 create or replace temp macro is_blank(line) as regexp_full_match(line, '[\s\pZ,;:|"\x1a]*');
+
+-- A row as `rejected_rows` shows it. Parquet has no text, so there its cells stand in.
+create or replace temp macro quoted_row(line, cells) as left(coalesce(line, cells), 1000);
+
+-- Models square ratings in single precision. NaN fails this too.
+create or replace temp macro is_rating(rating) as abs(rating) < 1e15;

@@ -16,11 +16,11 @@ create or replace table first_text_ids (id_column varchar, file varchar, line bi
 -- The rest lasts only while the source is read.
 create or replace temp table source_files as
 select
-    unnest(cast($names as varchar[])) as file,
+    unnest(cast($names as varchar[])) as file_name,
     unnest(range(len($names))) as file_idx;
 
 create or replace temp table accepted_counts (file_idx integer, accepted bigint);
 
 create or replace temp table date_examples (
-    fits varchar, file_idx integer, line bigint, written varchar
+    fits varchar, file_idx integer, first_line bigint, written varchar
 );

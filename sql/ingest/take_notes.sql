@@ -1,7 +1,7 @@
 -- Keep what must outlast the batch `parsed_rows`, apart from its accepted rows.
 insert into rejected_rows
 select
-    source_files.file,
+    source_files.file_name,
     parsed_rows.line,
     parsed_rows.quoted,
     parsed_rows.reason
@@ -22,7 +22,7 @@ insert into date_examples
 select
     date_fits,
     file_idx,
-    min(line) as line,
+    min(line) as first_line,
     arg_min(quoted, line) as written
 from parsed_rows
 where date_fits is not null
@@ -47,13 +47,12 @@ with text_ids as (
     where item_number is null and reason is null
 )
 
-select
+select distinct on (text_ids.id_column)
     text_ids.id_column,
-    arg_min(source_files.file, text_ids.file_idx * 1e10 + text_ids.line) as file,
-    arg_min(text_ids.line, text_ids.file_idx * 1e10 + text_ids.line) as line,
-    arg_min(text_ids.id, text_ids.file_idx * 1e10 + text_ids.line) as id
+    source_files.file_name,
+    text_ids.line,
+    text_ids.id
 from text_ids
 inner join source_files on text_ids.file_idx = source_files.file_idx
 anti join first_text_ids on text_ids.id_column = first_text_ids.id_column
-group by text_ids.id_column
-order by text_ids.id_column desc;
+order by text_ids.id_column desc, text_ids.file_idx asc, text_ids.line asc;

@@ -7,7 +7,7 @@ case
         then try_strptime(cast(try_cast(ticks as bigint) as varchar), '%Y%m%d')
     when unit = 'auto' and ticks between 1.97e13 and 2.1e13
         then try_strptime(cast(try_cast(ticks as bigint) as varchar), '%Y%m%d%H%M%S')
-    else make_timestamp(try_cast(greatest(-9e18, least(9e18, case
+    when ticks is not null then make_timestamp(try_cast(greatest(-9e18, least(9e18, case
         -- Days since 30 December 1899, to the second.
         when unit = 'spreadsheet' and ticks < 1e5 then round((ticks - 25569) * 86400) * 1e6
         when unit = 'microseconds' then ticks
@@ -19,31 +19,38 @@ case
     end)) as bigint))
 end;
 
--- 2024-01-31 10:00, with or without a zone; or a date with its month's name.
-create or replace temp macro written_time(written) as
+-- 2024-01-31 10:00, with or without a zone. Only real offsets take the slow cast that knows zones.
+create or replace temp macro iso_time(written) as
 case
-    when regexp_full_match(written, '\d{4}[-/]\d\d?[-/]\d\d?([ T][\d:.]+Z?)?')
+    when regexp_full_match(written, '[-/\d]+([ T][\d:.]+(Z|\+00(:00)?| UTC)?)?')
         then try_cast(written as timestamp)
-    when regexp_matches(written, '^\d{4}[-/]\d.*[AaPp][Mm]$')
-        then try_strptime(replace(written, '/', '-'), ['%Y-%m-%d %I:%M %p', '%Y-%m-%d %I:%M:%S %p'])
-    when regexp_matches(written, '^\d{4}[-/]\d')
-        then make_timestamp(epoch_us(try_cast(
-            regexp_replace(written, '(:\d\d) ?([-+]\d\d):?(\d\d)$', '\1\2:\3') as timestamptz
-        )))
-    else try_strptime(regexp_replace(written, '[-, ]+', ' ', 'g'), [
-        '%d %b %y', '%d %b %Y', '%d %b %Y %H:%M', '%d %b %Y %H:%M:%S',
-        '%d %B %Y', '%d %B %Y %H:%M', '%d %B %Y %H:%M:%S',
-        '%b %d %Y', '%b %d %Y %H:%M', '%b %d %Y %H:%M:%S', '%b %d %Y %I:%M %p',
-        '%B %d %Y', '%B %d %Y %H:%M', '%B %d %Y %H:%M:%S', '%B %d %Y %I:%M %p',
-        '%a %d %b %Y %H:%M:%S GMT'
-    ])
+    else make_timestamp(epoch_us(try_cast(
+        regexp_replace(written, '(:\d\d) ?([-+]\d\d):?(\d\d)$', '\1\2:\3') as timestamptz
+    )))
 end;
 
--- 31/01/2024 or 31/01/24, day first, with or without a time of day.
-create or replace temp macro slashed_time(slashed) as
-try_strptime(slashed, [
-    '%d/%m/%y', '%d/%m/%y %H:%M', '%d/%m/%y %H:%M:%S',
-    '%d/%m/%y %I:%M %p', '%d/%m/%y %I:%M:%S %p',
-    '%d/%m/%Y', '%d/%m/%Y %H:%M', '%d/%m/%Y %H:%M:%S', '%d/%m/%Y %H:%M:%S.%f',
-    '%d/%m/%Y %I:%M %p', '%d/%m/%Y %I:%M:%S %p'
-]);
+-- 14:30 or 2:30:00 PM; no text is midnight.
+create or replace temp macro time_of_day(clock) as
+case
+    when clock = '' then time '00:00'
+    when regexp_full_match(clock, '[\d:.]+') then try_cast(clock as time)
+    when clock like '%:%:%' then cast(try_strptime(clock, '%I:%M:%S %p') as time)
+    else cast(try_strptime(clock, '%I:%M %p') as time)
+end;
+
+-- 31 Jan 2024, January 31, 2024 and the like.
+create or replace temp macro spelt_date(written) as
+cast(try_strptime(regexp_replace(written, '[-/, ]+', ' ', 'g'), [
+    '%d %b %y', '%d %b %Y', '%b %d %Y', '%d %B %Y', '%B %d %Y', '%Y %m %d', '%a %d %b %Y'
+]) as date);
+
+-- A date from its parts as text. The years 69 to 99 are those of the last century.
+create or replace temp macro numbered_date(yyyy, mm, dd) as
+case
+    when try_cast(mm as integer) <= 12
+        then try_cast(concat(
+            case when len(yyyy) = 2 then if(yyyy < '69', '20', '19') end, yyyy, '-', mm, '-', dd
+        ) as date)
+end;
+
+create or replace temp macro is_moment(moment) as moment between '1000-01-01' and '9999-12-31';

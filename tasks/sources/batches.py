@@ -25,7 +25,7 @@ class RatingsFile:
 
 @dataclass(frozen=True)
 class Batch:
-    cells: pa.Table  # as `sql/ingest/parsed_rows.sql` reads it
+    cells: pa.Table  # as `sql/ingest/plain_rows.sql` and `parsed_rows.sql` read it
     time_unit: TimeUnit
 
 
@@ -73,10 +73,9 @@ class BatchReader:
         for block in sheet.read(positions):
             size = len(block)
             cells = {name: block[name] for name in ("line", "text", "fault")}
+            nothing = pa.nulls(size, pa.large_string())
             for role in roles.RATINGS_ROLES:
-                cells[role] = (
-                    block[role] if role in positions else pa.nulls(size, pa.large_string())
-                )
+                cells[f"{role}_cell"] = block[role] if role in positions else nothing
             cells["file_idx"] = np.full(size, file_idx, np.int32)
             cells["is_test"] = np.full(size, file.is_test)
             cells["has_rating"] = np.full(size, "rating" in positions)
@@ -100,4 +99,5 @@ class BatchReader:
 
 
 def _joined(batches: list[Batch]) -> Batch:
-    return Batch(pa.concat_tables(batch.cells for batch in batches), batches[0].time_unit)
+    cells = pa.concat_tables(batch.cells for batch in batches)
+    return Batch(cells.append_column("row_idx", [np.arange(len(cells))]), batches[0].time_unit)

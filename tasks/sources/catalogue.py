@@ -22,7 +22,9 @@ FLAGGED_GENRES = (
 )
 
 
-def load_catalogue(con: Connection, path: Path, columns: Columns, input: Input) -> str:
+def load_catalogue(
+    con: Connection, path: Path, columns: Columns, input: Input, are_ids_text: bool
+) -> str:
     """Fill `catalogue`, and say how the file was read."""
     count_roles = roles.role_counter(roles.ITEMS_ROLES, columns)
     sheet = open_sheet(con, path, count_roles, input.max_gigabytes)
@@ -45,7 +47,7 @@ def load_catalogue(con: Connection, path: Path, columns: Columns, input: Input) 
     table["title"] = pa.array(titles, pa.string())
     table["genres"] = pa.array([_joined(listed) for listed in genres], pa.string())
     con.register("item_cells", pa.table(table))
-    run(con, "ingest/catalogue", file=path.name)
+    run(con, "ingest/catalogue", file=path.name, are_ids_text=are_ids_text)
     con.unregister("item_cells")
     ((titled, rejected),) = con.execute(
         "select (select count(*) from catalogue), count(*) from rejected_rows where file = ?",

@@ -64,7 +64,7 @@ class JsonLinesSheet:
         keys = [self._keys[position] for position in positions.values()]
         pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in keys]
         for line, text in line_blocks(self._lines, 0):
-            self._con.register("json_lines", pa.table({"text": text}))
+            self._con.register("json_lines", pa.table({"line": line, "text": text}))
             values = query(self._con, "ingest/json_values", pointers=pointers).to_arrow_table()
             self._con.unregister("json_lines")
             rows = values["cells"]

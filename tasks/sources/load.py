@@ -49,7 +49,8 @@ def load_source(
     if source.name == DEMO:
         how_read.insert(0, "The demo is generated: every film, user and rating in it is made up.")
     if source.files.items:
-        how_read.append(load_catalogue(con, source.files.items, columns, input))
+        items = source.files.items
+        how_read.append(load_catalogue(con, items, columns, input, "item_id" in text_ids))
     if source.files.skipped:
         how_read.append(f"Not read: {list_names(list(source.files.skipped))}.")
     run(con, "ingest/clean_up")
@@ -96,8 +97,19 @@ def _load_events(
 
 def _insert(con: Connection, batch: Batch, order: DateOrder) -> None:
     con.register("cells", batch.cells)
-    parsed = query(con, "ingest/parsed_rows", time_unit=batch.time_unit, date_order=order)
-    con.register("parsed_rows", parsed.to_arrow_table(1 << 16))
+    run(con, "ingest/plain_rows", time_unit=batch.time_unit)
+    con.unregister("cells")
+    odd = con.sql("select row_idx from plain_rows where not is_plain").to_arrow_table()
+    if len(odd):
+        con.register("odd_cells", batch.cells.take(odd["row_idx"]))
+        parsed = query(con, "ingest/parsed_rows", time_unit=batch.time_unit, date_order=order)
+        con.register("parsed_rows", parsed.to_arrow_table())
+        _insert_parsed_rows(con)
+        con.unregister("odd_cells")
+        con.unregister("parsed_rows")
+
+
+def _insert_parsed_rows(con: Connection) -> None:
     were_text = _text_ids(con)
     run(con, "ingest/take_notes")
     are_text = _text_ids(con)
@@ -115,8 +127,6 @@ def _insert(con: Connection, batch: Batch, order: DateOrder) -> None:
         f"insert into events select {user}, {item}, rating, rated_at, is_test "
         "from parsed_rows where reason is null"
     ).fetchall()
-    con.unregister("cells")
-    con.unregister("parsed_rows")
 
 
 def _text_ids(con: Connection) -> dict[str, str]:
@@ -150,11 +160,11 @@ def _no_usable_rows(con: Connection, name: str, files: list[str]) -> NightreelEr
     commonest = query(con, "ingest/commonest_rejection", files=files).fetchall()
     if not commonest:
         return NightreelError(f"{name} has no rows of ratings.")
-    ((reason, count, file, line, text),) = commonest
-    settings = {"rating": "columns.rating", "time": "columns.time"}
-    hints = [f" If there is none, set {key} to none." for w, key in settings.items() if w in reason]
+    ((reason, file, line, text, count),) = commonest
+    role = reason.removeprefix("no ")
+    hint = f" If there is none, set columns.{role} to none." if role in ("rating", "time") else ""
     return NightreelError(
         f"{name} has no usable row. The commonest fault ({count:,} rows, "
-        f"first on line {line:,} of {file}): {reason}.{''.join(hints)}",
+        f"first on line {line:,} of {file}): {reason}.{hint}",
         f"That line is: {text}",
     )

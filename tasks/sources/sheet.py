@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-BLOCK_ROWS = 1_000_000
+BLOCK_ROWS = 500_000
 TOP_ROWS = 50  # a header is looked for this far down
 
 Row = list[str]

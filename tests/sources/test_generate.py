@@ -35,7 +35,9 @@ def test_users_pick_and_prefer_their_own_genres():
     np.add.at(counts, (made.user_id[::2], genre[::2]), 1)
     is_favourite = counts.argmax(axis=1)[made.user_id[1::2]] == genre[1::2]
     assert is_favourite.mean() > 1.5 / counts.shape[1]  # chance is 1 in 12
-    assert made.rating[1::2][is_favourite].mean() > made.rating[1::2][~is_favourite].mean() + 0.3
+    held_out = made.rating[1::2]
+    gap = held_out[is_favourite].mean() - held_out[~is_favourite].mean()
+    assert gap > 10 * held_out.std() / np.sqrt(is_favourite.sum())  # ten standard errors
 
 
 def test_activity_and_popularity_have_long_tails():

@@ -3,6 +3,8 @@
 from datetime import datetime
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from nightreel.tasks.sources import batches, sheet
@@ -154,3 +156,19 @@ def test_the_summary_says_how_the_file_was_read(read):
 def test_impossible_settings_are_refused(settings):
     with pytest.raises(ValidationError):
         Columns(**settings)
+
+
+CELL = st.sampled_from(["0", "7", "-3", "007", "2.5", "1e3", "1706711400", "1e300", "nan", "", "x"])
+
+
+@settings(derandomize=True, max_examples=12, deadline=None, database=None)
+@given(st.lists(st.tuples(CELL, CELL, CELL, CELL), min_size=10))
+def test_plain_rows_are_read_as_the_full_parser_reads_them(load, tmp_path_factory, rows):
+    def loaded(padding):  # a padded id is not plain
+        path = tmp_path_factory.mktemp("rows") / "data.csv"
+        lines = [f"{padding}{','.join(row)}\n" for row in [("1", "1", "1", "1"), *rows]]
+        path.write_text("user,item,rating,time\n" + "".join(lines))
+        return load(path)
+
+    plain, padded = loaded(""), loaded(" ")
+    assert (plain.events, plain.rejected) == (padded.events, padded.rejected)
