@@ -76,7 +76,7 @@ def _workers(dask_address: str | None) -> Iterator[TaskRunner[Any]]:
             yield local
         return
     try:
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise NightreelError("dask_address needs Nightreel's `dask` extra installed.") from None
     with ExitStack() as stack:

@@ -19,7 +19,7 @@ FullSettings = create_model("FullSettings", __base__=Settings, **_model_sections
 
 def setting_fields(section: type[BaseModel] = FullSettings) -> dict[str, FieldInfo]:
     """Every setting by its dotted key."""
-    fields = {}
+    fields: dict[str, FieldInfo] = {}
     for name, field in section.model_fields.items():
         if isinstance(field.default, BaseModel):
             inner = setting_fields(type(field.default))

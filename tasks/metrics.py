@@ -47,13 +47,13 @@ def pooled_metrics(lists: Indices, hits: float, rows: int, counts: Indices) -> d
 def rating_metrics(predicted: Floats, actual: Floats, user: Indices) -> dict[str, Estimate]:
     """RMSE and MAE over rows. The intervals allow for one user's errors going together."""
     error = predicted.astype(np.float64) - actual
-    _, user = np.unique(user, return_inverse=True)
-    squared = mean_estimate(np.bincount(user, error**2), np.bincount(user))
+    _, group, rows = np.unique(user, return_inverse=True, return_counts=True)
+    squared, absolute = (
+        mean_estimate(np.bincount(group, loss).astype(np.float64), rows)
+        for loss in (error**2, np.abs(error))
+    )
     roots = {end: x if x is None else max(x, 0) ** 0.5 for end, x in squared.model_dump().items()}
-    return {
-        "rmse": Estimate(**roots),
-        "mae": mean_estimate(np.bincount(user, np.abs(error)), np.bincount(user)),
-    }
+    return {"rmse": Estimate(**roots), "mae": absolute}
 
 
 def mean_estimate(totals: PerUser, counts: NDArray[np.int64] | None = None) -> Estimate:

@@ -60,7 +60,8 @@ def model_list_rows(ids: Ids, fold: Fold, models: Sequence[str]) -> pa.RecordBat
 def similar_rows(side: str, ids: pa.Array, similar: Similar | None, n: int) -> pa.Table:
     """`side` is "user" or "item"."""
     if similar is None:
-        similar = Similar(*(np.empty((0, n), kind) for kind in (np.int32, np.float32, np.int32)))
+        nobody = np.empty((0, n), np.int32)
+        similar = Similar(nobody, nobody.astype(np.float32), nobody)
     filled, row, rank = _cells(similar.idx[:, :n])
     return pa.table(
         {

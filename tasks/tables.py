@@ -44,7 +44,7 @@ def write_tables(
     with workspace.connect() as con:
         ids = Ids(_ids(con, "user"), _ids(con, "item"))
         attach_draft(con, draft)
-        for table in ("ratings", "items", "rejected_rows"):
+        for table in ("ratings", "users", "items", "rejected_rows"):
             run(con, f"published/{table}", has_ratings=profile.has_ratings)
         for table, rows in (
             *_baseline_tables(ids, fold, settings, profile.has_ratings),
@@ -54,8 +54,8 @@ def write_tables(
             con.register("new_rows", rows)
             run(con, f"published/{table}", model=record.served_model, run_id=record.run_id)
         run(con, "published/served_history")
-        for macro in ("recommend", "recommend_for", "predict"):
-            define(con, f"macros/{macro}", top_n=settings.top_n, **profile.id_types)
+        for name in ("recommend", "recommend_for", "predict", "comments"):
+            define(con, f"macros/{name}", top_n=settings.top_n, **profile.id_types)
 
 
 def _ids(con: Connection, side: str) -> pa.Array:

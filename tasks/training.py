@@ -45,7 +45,7 @@ def fit_model(fold: Fold, name: str, model: Model, lessons: list[Lesson], budget
         seconds = time.perf_counter() - started
     fold.save(name, scorer)
     losses = [float(loss) for loss in getattr(scorer, "losses", ())]
-    return Fit(seconds, losses, scorer.weights if isinstance(model, Blend) else {})
+    return Fit(seconds, losses, getattr(scorer, "weights", {}) if isinstance(model, Blend) else {})
 
 
 @stage

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from importlib.metadata import version
 
 from cyclopts import App, Parameter
@@ -27,14 +28,22 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for order, command in enumerate(
-    (
-        *(running.run, running.serve, running.evaluate, running.tune),
-        *(reading.recommend, reading.similar, reading.sql, reading.export),
-        *(operating.status, operating.rollback, operating.report),
-        *(catalogue.models, catalogue.settings),
-    )
-):
+COMMANDS: list[Callable[..., None]] = [
+    running.run,
+    running.serve,
+    running.evaluate,
+    running.tune,
+    reading.recommend,
+    reading.similar,
+    reading.sql,
+    reading.export,
+    operating.status,
+    operating.rollback,
+    operating.report,
+    catalogue.models,
+    catalogue.settings,
+]
+for order, command in enumerate(COMMANDS):
     app.command(command, sort_key=order, help_epilogue="")
 
 

@@ -89,7 +89,7 @@ def _print_serving(night: RunRecord) -> None:
 
 
 def _run_row(record: RunRecord) -> dict[str, Any]:
-    took = record.finished_at and record.finished_at - record.started_at
+    took = record.finished_at - record.started_at if record.finished_at else None
     return {
         "run_id": record.run_id,
         "kind": record.kind,

@@ -4,11 +4,16 @@ with eligible as (
     where is_allowed and users > 0
 ),
 
+catalogue_size as (
+    select count(*) as items from eligible
+),
+
 owed as (
     select
         ratings.user_id,
-        least($top_n, (select count(*) from eligible) - count(eligible.item_id)) as list_length
+        least($top_n, any_value(catalogue_size.items) - count(eligible.item_id)) as list_length
     from ratings
+    cross join catalogue_size
     left join eligible on ratings.item_id = eligible.item_id
     group by ratings.user_id
 ),

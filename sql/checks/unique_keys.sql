@@ -1,10 +1,10 @@
 -- One row: how many rows repeat the key of their table.
 with repeats as (
-    select count(*) - count(distinct (user_id, rank)) as faults from recommendations
+    select count(*) - count(distinct row(user_id, rank)) as faults from recommendations
     union all
-    select count(*) - count(distinct (user_id, item_id)) as faults from recommendations
+    select count(*) - count(distinct row(user_id, item_id)) as faults from recommendations
     union all
-    select count(*) - count(distinct (item_id, similar_item_id)) as faults from similar_items
+    select count(*) - count(distinct row(item_id, similar_item_id)) as faults from similar_items
     union all
     select count(*) - count(distinct item_id) as faults from fallback_items
     union all

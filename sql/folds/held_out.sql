@@ -19,5 +19,5 @@ select
     positioned.*,
     cast(dense_rank() over (order by positioned.user_id) - 1 as integer) as user_number
 from positioned
-anti join train using (user_idx, item_idx)
+anti join train on positioned.user_idx = train.user_idx and positioned.item_idx = train.item_idx
 order by positioned.user_id, positioned.item_id;

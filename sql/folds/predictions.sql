@@ -6,7 +6,7 @@ select
     item_id,
     rating as prediction
 from held_out
-limit 0;
+where false;
 
 insert into predictions
 select

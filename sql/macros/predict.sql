@@ -1,5 +1,6 @@
 -- The rating that the night's best factor model predicts. An unknown id adds nothing.
 -- Ids are renamed inside, so that a caller's own user_id and item_id are not captured.
+-- noqa: disable=references.qualification
 create macro predict(who, what) as (
     with user_side as (
         select
@@ -40,5 +41,3 @@ create macro predict(who, what) as (
     left join found_item on model = item_model
     where is_predictor
 );
-
-comment on macro predict is 'The rating that the best factor model predicts for a user and item.';

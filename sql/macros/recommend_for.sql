@@ -1,42 +1,49 @@
 -- One row per rank of a list for a visitor: the items nearest to their picks, then trending ones.
+-- Similarities are summed as decimals, so that the order of adding cannot change a tie.
 create macro recommend_for(picks) as table
-with candidates as (
+    with picked as (
+        select try_cast(given.pick as $item_id_type) as picked_id
+        from unnest(cast(picks as varchar[])) as given (pick)
+        where cast(try_cast(given.pick as $item_id_type) as varchar) = given.pick
+    ),
+
+    candidates as (
+        select
+            similar_items.similar_item_id as item_id,
+            similar_items.item_id as because_item_id,
+            cast(similar_items.similarity as decimal(18, 9)) as similarity,
+            null as trending_rank
+        from similar_items
+        semi join picked on similar_items.item_id = picked.picked_id
+        union all by name
+        select
+            item_id,
+            rank as trending_rank
+        from fallback_items
+    ),
+
+    best as (
+        select
+            candidates.item_id,
+            sum(candidates.similarity) as total,
+            min(candidates.trending_rank) as trending_rank,
+            arg_max(candidates.because_item_id, candidates.similarity) as because_item_id
+        from candidates
+        anti join picked on candidates.item_id = picked.picked_id
+        group by candidates.item_id
+        order by total desc nulls last, trending_rank asc nulls last, candidates.item_id asc
+        limit $top_n
+    )
+
     select
-        similar_item_id as item_id,
-        false as is_fallback,
-        sum(cast(similarity as decimal(18, 9))) as score,
-        arg_max(similar_items.item_id, similarity) as because_item_id
-    from similar_items
-    where list_contains(cast(picks as varchar[]), cast(similar_items.item_id as varchar))
-    group by similar_item_id
-    union all
-    select item_id, true, -rank, null
-    from fallback_items
-    where rank <= $top_n + len(picks)
-),
-
-best as (
-    select
-        item_id,
-        bool_and(is_fallback) as is_fallback,
-        max(score) as score,
-        max(because_item_id) as because_item_id
-    from candidates
-    where not list_contains(cast(picks as varchar[]), cast(item_id as varchar))
-    group by item_id
-    order by score desc, item_id
-    limit $top_n
-)
-
-select
-    row_number() over (order by best.score desc, best.item_id) as rank,
-    best.item_id,
-    items.title,
-    cast(greatest(best.score, 0) as float) as score,
-    best.because_item_id,
-    best.is_fallback
-from best
-inner join items on best.item_id = items.item_id
-order by rank;
-
-comment on macro table recommend_for is 'A list for a visitor who has picked these items.';
+        row_number() over (
+            order by best.total desc nulls last, best.trending_rank asc nulls last, best.item_id asc
+        ) as rank,
+        best.item_id,
+        items.title,
+        cast(coalesce(best.total, 0) as float) as score,
+        best.because_item_id,
+        best.total is null as is_fallback
+    from best
+    inner join items on best.item_id = items.item_id
+    order by rank;

@@ -4,19 +4,15 @@ with kept_nights as (
     select distinct run_id from previous.served_history
     order by run_id desc
     limit $nights - 1
-),
-
-present as (
-    select distinct user_id from ratings
 )
 
 select
     old.run_id,
-    present.user_id,
+    users.user_id,
     old.rank,
     old.item_id
 from previous.served_history as old
-inner join present on cast(old.user_id as varchar) = cast(present.user_id as varchar)
+inner join users on cast(old.user_id as varchar) = cast(users.user_id as varchar)
 where
     old.run_id in (select kept_nights.run_id from kept_nights)
     and try_cast(old.item_id as $item_id_type) is not null;

@@ -18,9 +18,16 @@ arrived as (
 ),
 
 compared as (
-    select 'rated' as event, user_key, item_key from arrived
+    select
+        'rated' as event,
+        user_key,
+        item_key
+    from arrived
     union all
-    select 'listed' as event, cast(user_id as varchar), cast(item_id as varchar)
+    select
+        'listed' as event,
+        cast(user_id as varchar) as user_key,
+        cast(item_id as varchar) as item_key
     from recommendations
 ),
 

@@ -1,4 +1,4 @@
 -- One row: whether the user has rated anything.
 select count(*) > 0 as is_known
-from ratings
+from users
 where cast(user_id as varchar) = $user_id;

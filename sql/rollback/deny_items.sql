@@ -16,10 +16,14 @@ select distinct recommendations.user_id
 from recommendations
 inner join denied on recommendations.item_id = denied.item_id;
 
-delete from recommendations using denied where recommendations.item_id = denied.item_id;
-delete from model_recommendations using denied where model_recommendations.item_id = denied.item_id;
-delete from fallback_items using denied where fallback_items.item_id = denied.item_id;
-delete from similar_items using denied where similar_items.similar_item_id = denied.item_id;
+delete from recommendations using denied
+where recommendations.item_id = denied.item_id;
+delete from model_recommendations using denied
+where model_recommendations.item_id = denied.item_id;
+delete from fallback_items using denied
+where fallback_items.item_id = denied.item_id;
+delete from similar_items using denied
+where similar_items.similar_item_id = denied.item_id;
 
 update recommendations set because_item_id = null
 where because_item_id in (select denied.item_id from denied);
@@ -36,9 +40,15 @@ with kept as (
 ),
 
 taken as (
-    select user_id, item_id from ratings
+    select
+        user_id,
+        item_id
+    from ratings
     union all
-    select user_id, item_id from recommendations
+    select
+        user_id,
+        item_id
+    from recommendations
 )
 
 select
@@ -53,4 +63,5 @@ select
 from kept
 cross join fallback_items as spare
 anti join taken on kept.user_id = taken.user_id and spare.item_id = taken.item_id
-qualify row_number() over (partition by kept.user_id order by spare.rank) <= $top_n - kept.kept_rows;
+qualify
+    row_number() over (partition by kept.user_id order by spare.rank) <= $top_n - kept.kept_rows;

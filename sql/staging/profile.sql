@@ -4,7 +4,7 @@ with repeated as (
 ),
 
 rejected as (
-    select coalesce(histogram(file), map {}) as rejected_by_file from rejected_rows
+    select coalesce(histogram(file), map()) as rejected_by_file from rejected_rows
 ),
 
 accepted as (

@@ -24,7 +24,7 @@ def slow_metrics(items, relevant, n):
         "ndcg": sum(1 / log2(r + 1) for r in ranks) / sum(1 / log2(r + 2) for r in range(best)),
         "map": sum(hits / rank for hits, rank in enumerate(ranks, 1)) / best,
         "mrr": 1 / ranks[0] if ranks else 0,
-        "hit_rate": bool(ranks),
+        "hit_rate": min(len(ranks), 1),
     }
 
 

@@ -138,7 +138,11 @@ def test_a_stray_date_moves_neither_the_cutoff_nor_the_clock(split, seconds):
     def measure(rows):
         with split(rows) as s:
             held_out = s.sides(s.backtest())[1]
-            return s.profile.stray_times, held_out, prepare_fold.fn(s.workspace, ALL_ROWS).newest_day
+            return (
+                s.profile.stray_times,
+                held_out,
+                prepare_fold.fn(s.workspace, ALL_ROWS).newest_day,
+            )
 
     strays, *with_stray = measure([*ROWS, (1, 2, 3, seconds)])
     assert (strays, with_stray) == (1, list(measure([*ROWS, (1, 2, 3, START)])[1:]))

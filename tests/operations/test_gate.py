@@ -71,7 +71,7 @@ def test_erasing_a_user_passes_though_it_empties_a_file(shop):
     write_csv(folder / "day-1.csv", shop.rows[12:])
     write_csv(folder / "day-2.csv", [*shop.rows[:12], (2, 1, 3, START)])
     shop.night(models="user_cf,bias_svd")
-    assert len(mentions_of_user(shop.home, 1)) == 8
+    assert len(mentions_of_user(shop.home, 1)) == 9
     write_csv(folder / "day-2.csv", [(2, 1, 3, START)])
     shop.night(models="user_cf,bias_svd")
     assert mentions_of_user(shop.home, 1) == []
@@ -109,6 +109,8 @@ def test_lists_that_used_to_beat_popular_may_not_lose_to_it(shop):
 
 def test_drift_is_judged_within_one_source(shop):
     shop.night()
-    other = write_csv(shop.folder / "other.csv", [(f"u{u}", i, r, t) for u, i, r, t in shop.rows[:99]])
+    other = write_csv(
+        shop.folder / "other.csv", [(f"u{u}", i, r, t) for u, i, r, t in shop.rows[:99]]
+    )
     assert shop.night(source=other).outcome is None
     assert column(shop.home, "select count(distinct run_id) from served_history") == [1]

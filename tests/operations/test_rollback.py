@@ -12,7 +12,9 @@ def test_it_restores_the_lists_keeps_the_history_and_outlasts_an_unchanged_night
     assert first.run_id in cli("rollback", "--home", shop.home.root).out
     assert shop.night(top_n=3).status == "unchanged"
     assert (read(shop.home, "from recommend(1)"), served(shop.home)) == before
-    assert column(shop.home, "select kind from runs order by run_id") == ["night"] * 2 + ["rollback"]
+    assert column(shop.home, "select kind from runs order by run_id") == ["night"] * 2 + [
+        "rollback"
+    ]
     for table in ("evaluations", "served_history"):
         nights = column(shop.home, f"select distinct run_id from {table} order by 1")
         assert nights == [first.run_id, second.run_id]
