@@ -9,7 +9,7 @@ from nightreel.tasks.models.contract import Model, Search
 from nightreel.tasks.models.factors import Factors, biases_only
 from nightreel.tasks.models.training_set import Statistic, TrainingSet
 
-_RECENT_SHARE = 0.05
+_RECENT_SHARE = 0.02  # the default half-life is the age of this share of the rows
 
 
 class Trending(Model):
