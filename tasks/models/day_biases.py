@@ -1,23 +1,23 @@
 """A bias for each day, and one for each visit: a user's ratings of one day."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nightreel.tasks.models.gibbs import draw_precision
-from nightreel.tasks.models.training_set import Floats, Pairs, TrainingSet
+from nightreel.tasks.models.training_set import Floats, Indices, Pairs, TrainingSet
 
-Doubles = NDArray[np.float64]
+Numbers = NDArray[Any]
 
 
 class _Table(NamedTuple):
-    keys: Doubles  # ascending whole numbers
-    biases: Doubles
-    usual: Doubles  # per user: the mean of those biases over their ratings
+    keys: Numbers  # ascending whole numbers
+    biases: Numbers
+    usual: Numbers  # per user: the mean of those biases over their ratings
 
-    def shift(self, keys: Doubles, users: NDArray[np.int32]) -> Doubles:
+    def shift(self, keys: Numbers, users: Indices) -> Numbers:
         found = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
         return (self.biases[found] - self.usual[users] * (users >= 0)) * (self.keys[found] == keys)
 
@@ -31,11 +31,11 @@ class DayBiases:
     visits: _Table
 
     @property
-    def usual(self) -> Doubles:
+    def usual(self) -> Numbers:
         """What belongs in each user's own bias."""
         return self.days.usual + self.visits.usual
 
-    def shift(self, pairs: Pairs) -> Doubles | float:
+    def shift(self, pairs: Pairs) -> Numbers | float:
         if pairs.age_days is None:
             return 0.0
         users, days = pairs.user_idx, _days(self.newest_day, pairs.age_days)
@@ -84,7 +84,7 @@ class DaySampler:
             _Table(self.visits, visits, np.bincount(users, share * visits)),
         )
 
-    def _move(self, biases: Doubles, evidence: Doubles, pull: Doubles) -> Doubles:
+    def _move(self, biases: Numbers, evidence: Numbers, pull: Numbers) -> Numbers:
         """Draw the prior's precision, then `biases` in place. Returns their change."""
         prior = draw_precision(self.rng, len(biases), np.square(biases).sum())
         precision = prior + evidence
@@ -93,5 +93,5 @@ class DaySampler:
         return step
 
 
-def _days(newest_day: float, age_days: Floats) -> Doubles:
+def _days(newest_day: float, age_days: Floats) -> Numbers:
     return np.floor(newest_day - age_days.astype(np.float64))

@@ -67,7 +67,7 @@ class Grid:
 
     def descend(self, weights: Weights, rates: Rates) -> float:
         """One step per rating. Returns the mean squared error met on the way."""
-        work = partial(_descend, *weights, *np.float32(rates))
+        work = partial(_descend, *weights, *map(np.float32, rates))
         return sum(sum(in_parallel(work, cells)) for cells in self.diagonals) / self.size
 
 

@@ -90,7 +90,8 @@ def _top_eigenvectors(
     """
     limit = min(size, _largest_basis(count))
     basis, projected = np.empty((limit, size)), np.zeros((limit, limit))
-    block, values = np.zeros((size, LANES)), np.zeros(count)
+    block = np.zeros((size, LANES))
+    values: NDArray[np.floating] = np.zeros(count)
     for start in range(0, limit, LANES):
         stop = min(start + LANES, limit)
         # A trace of noise supplies new directions when the matrix has no more to give.
@@ -120,7 +121,8 @@ def _sparse_gram_times(rows: Rows, block: Doubles) -> Doubles:
         _add_gram_product(rows, *span, vectors, out)
         return out
 
-    return np.sum(in_parallel(part, even_spans(rows.indptr, _SPANS)), 0, np.float64)[:, :columns]
+    parts = np.stack(in_parallel(part, even_spans(rows.indptr, _SPANS)))
+    return parts.sum(axis=0, dtype=np.float64)[:, :columns]
 
 
 @bare_kernel
