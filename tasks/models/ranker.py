@@ -89,7 +89,7 @@ def enter_tile(contest: Contest, rows: NDArray[np.intp], items: Indices, scores:
 
 @bare_kernel
 def enter(contest: Contest, row: int, items: Indices, scores: Floats) -> None:
-    """Merge `items`, with their `scores`, into one row's list."""
+    """Merge `items`, with their `scores`, into one row's list. NaN never gets in."""
     best_items, best_scores = contest.item_idx[row], contest.score[row]
     start, hopefuls = _next_hopefuls(scores, np.intp(0), len(items), best_scores[-1])
     if not hopefuls:

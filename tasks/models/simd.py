@@ -133,11 +133,13 @@ def reaching(_: Any, vector: Any, floor: Any) -> Any:
 
 
 @intrinsic
-def count_bits(_: Any, counts: Any, bits: Any) -> Any:
-    """`counts`, plus 1 in each lane whose bit is set."""
+def add_bits(_: Any, counts: Any, position: Any, word: Any) -> Any:
+    """Add the 64 bits of `word`, lowest first, to the 64 bytes of `counts` from `position` on."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        is_set = builder.bitcast(args[1], ir.VectorType(ir.IntType(1), LANES))
-        return builder.select(is_set, builder.fadd(args[0], _VECTOR([1.0] * LANES)), args[0])
+        kind = ir.VectorType(ir.IntType(8), 64)
+        address = builder.bitcast(_address(context, builder, signature, args), kind.as_pointer())
+        bits = builder.zext(builder.bitcast(args[2], ir.VectorType(ir.IntType(1), 64)), kind)
+        builder.store(builder.add(builder.load(address, align=1), bits), address, align=1)
 
-    return _vector(_vector, types.uint16), build
+    return types.void(counts, types.intp, types.uint64), build

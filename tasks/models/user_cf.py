@@ -9,15 +9,16 @@ from pydantic import Field
 
 from nightreel.tasks.models.contract import Model, Search
 from nightreel.tasks.models.neighbors import SparseProduct, add_product, scratch
-from nightreel.tasks.models.parallel import bare_kernel
+from nightreel.tasks.models.parallel import bare_kernel, inlined
 from nightreel.tasks.models.ranker import Contest, enter, top_n
-from nightreel.tasks.models.simd import LANES, count_bits, fma, load, splat, store
+from nightreel.tasks.models.simd import LANES, add_bits, padded
 from nightreel.tasks.models.similarity import Similar
-from nightreel.tasks.models.sparse import binary, column_counts, keep_entries, transpose
-from nightreel.tasks.models.training_set import Floats, Indices, Rows, Shape, TrainingSet
+from nightreel.tasks.models.sparse import binary, transpose
+from nightreel.tasks.models.training_set import Floats, Indices, Offsets, Rows, Shape, TrainingSet
 
-_STRIP = 8 * LANES  # users whose counts are kept in registers
-_COMMON = 1 / 32  # the share of users above which an item is quicker, and smaller, as bits
+_MANY = 0.01  # the share of all users above which it is quicker to go through every one
+_STRIP = 4096  # users whose scores stay in the cache
+_BYTE = 255
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class UserCF(Model):
         themselves = Rows(np.arange(count + 1), users, np.ones(count, np.float32))
         overlaps = _overlaps(history, train.shape)
         lists = top_n(overlaps, users, themselves, np.ones(count, np.bool_), self.neighbors)
-        lists.score[:] *= overlaps.scale[:count, None]
+        lists.score[:] *= overlaps.scale[:, None]
         similar = Similar.from_lists(lists, np.diff(history.indptr))
         return UserNeighbors(similar.as_rows(), history, similar)
 
@@ -48,74 +49,102 @@ class UserCF(Model):
 class _Overlaps(NamedTuple):
     """Scores other users by the items shared with them, times their `scale`.
 
-    Nearly all sharing is over a few common items, whose users are kept as bits and counted
-    a vector at a time. The other items take a sparse product.
+    A user who meets few others takes a sparse product. The rest count in a byte for every user,
+    and most of that is over a few common items, whose users are kept as bits and added 64 at once.
     """
 
-    rare: Rows  # users x items
-    rare_by_item: Rows
-    common: Rows  # users x rows of `bits`
-    bits: NDArray[np.uint16]  # common items x (users / LANES)
-    scale: Floats  # 1 / sqrt(history length), by user; padded to whole strips
+    history: Rows
+    by_item: Rows
+    bit_row: Offsets  # by item; -1 unless it is common
+    bits: NDArray[np.uint64]  # common items x (users / 64)
+    scale: Floats  # 1 / sqrt(history length), by user
     users: Indices
 
     def nominate(self, contest: Contest) -> None:
-        _nominate(self, contest, *scratch(len(self.scale)))
+        # Whole vectors of floats are 64 bytes, so this is aligned and padded for `add_bits`.
+        counts = padded(self.bits.shape[1], LANES).ravel().view(np.uint8)
+        _nominate(self, contest, counts, *scratch(len(self.users)))
 
 
 def _overlaps(history: Rows, shape: Shape) -> _Overlaps:
-    is_common = column_counts(history, shape.items) > _COMMON * shape.users
-    common = keep_entries(history, is_common[history.indices])
-    common = common._replace(indices=(np.cumsum(is_common, dtype=np.int32) - 1)[common.indices])
-    rare = keep_entries(history, ~is_common[history.indices])
-    scale = np.zeros(-(-shape.users // _STRIP) * _STRIP, np.float32)
-    scale[: shape.users] = np.diff(history.indptr) ** -0.5
-    bits = np.zeros((is_common.sum(), len(scale) // LANES), np.uint16)
-    _set_bits(common, bits)
-    users = np.arange(shape.users, dtype=np.int32)
-    return _Overlaps(rare, transpose(rare, shape.items), common, bits, scale, users)
+    by_item = transpose(history, shape.items)
+    is_common = np.diff(by_item.indptr) > _MANY * shape.users
+    bit_row = np.where(is_common, np.cumsum(is_common) - 1, -1)
+    bits = np.zeros((is_common.sum(), -(-shape.users // 64)), np.uint64)
+    _set_bits(by_item, np.flatnonzero(is_common), bits)
+    scale = (np.diff(history.indptr) ** -0.5).astype(np.float32)
+    return _Overlaps(history, by_item, bit_row, bits, scale, np.arange(shape.users, dtype=np.int32))
 
 
 @bare_kernel
-def _set_bits(common: Rows, bits: NDArray[np.uint16]) -> None:
-    for user in range(len(common.indptr) - 1):
-        for item in common.indices[common.indptr[user] : common.indptr[user + 1]]:
-            bits[item, user // LANES] |= 1 << user % LANES
+def _set_bits(by_item: Rows, items: Offsets, bits: NDArray[np.uint64]) -> None:
+    for row, item in enumerate(items):
+        for user in by_item.indices[by_item.indptr[item] : by_item.indptr[item + 1]]:
+            bits[row, user // 64] |= np.uint64(1) << np.uint64(user % 64)
 
 
 @bare_kernel
 def _nominate(
-    overlaps: _Overlaps, contest: Contest, shared: Floats, touched: Indices, scores: Floats
+    overlaps: _Overlaps,
+    contest: Contest,
+    counts: NDArray[np.uint8],
+    shared: Floats,
+    touched: Indices,
+    scores: Floats,
 ) -> None:
-    common = overlaps.common
+    history, by_item = overlaps.history, overlaps.by_item
     for row, user in enumerate(contest.users):
-        count = add_product(overlaps.rare, overlaps.rare_by_item, np.intp(user), shared, touched)
-        items = common.indices[common.indptr[user] : common.indptr[user + 1]]
-        if len(items):
-            _score_everyone(items, overlaps.bits, overlaps.scale, shared, scores)
-            enter(contest, row, overlaps.users, scores)
-        else:
-            for position, other in enumerate(touched[:count]):
-                scores[position], shared[other] = shared[other] * overlaps.scale[other], 0
-            enter(contest, row, touched[:count], scores)
-
-
-@bare_kernel
-def _score_everyone(
-    items: Indices, bits: NDArray[np.uint16], scale: Floats, shared: Floats, scores: Floats
-) -> None:
-    """Set `scores` to `scale` times (`shared` + how many of `items` each has); clear `shared`."""
-    zero = splat(0)
-    for start in range(0, len(scale), _STRIP):
-        a = b = c = d = e = f = g = h = zero
+        items = history.indices[history.indptr[user] : history.indptr[user + 1]]
+        meetings = 0
         for item in items:
-            words = bits[item, start // LANES :]
-            a, b = count_bits(a, words[0]), count_bits(b, words[1])
-            c, d = count_bits(c, words[2]), count_bits(d, words[3])
-            e, f = count_bits(e, words[4]), count_bits(f, words[5])
-            g, h = count_bits(g, words[6]), count_bits(h, words[7])
-        for number, counts in enumerate((a, b, c, d, e, f, g, h)):
-            at = start + number * LANES
-            all_shared = fma(splat(1), counts, load(shared, at))
-            store(scores, at, fma(all_shared, load(scale, at), zero))
-            store(shared, at, zero)
+            meetings += by_item.indptr[item + 1] - by_item.indptr[item]
+        if meetings > _MANY * len(overlaps.users):
+            _enter_everyone(overlaps, items, contest, row, counts, shared, scores)
+            continue
+        others = touched[: add_product(history, by_item, np.intp(user), shared, touched)]
+        for position, other in enumerate(others):
+            scores[position], shared[other] = shared[other] * overlaps.scale[other], 0
+        enter(contest, row, others, scores)
+
+
+@inlined
+def _enter_everyone(
+    overlaps: _Overlaps,
+    items: Indices,
+    contest: Contest,
+    row: int,
+    counts: NDArray[np.uint8],
+    shared: Floats,
+    scores: Floats,
+) -> None:
+    """`counts` and `shared` are zero before and after. `shared` takes what a byte cannot hold."""
+    is_long = len(items) > _BYTE
+    for start in range(0, len(items), _BYTE):
+        _count(overlaps, items[start : start + _BYTE], counts)
+        for user in range(len(overlaps.users) if is_long else 0):
+            shared[user], counts[user] = shared[user] + np.float32(counts[user]), 0
+    for start in range(0, len(overlaps.users), _STRIP):
+        strip = slice(start, start + _STRIP)
+        few, many, scale = counts[strip], shared[strip], overlaps.scale[strip]
+        # Zeros and ties abound, and cannot win, as users come in order. The ranker skips NaN.
+        floor = max(contest.score[row, -1], np.float32(0))
+        for n in range(len(scale)):
+            score = scale[n] * (many[n] if is_long else np.float32(few[n]))
+            scores[n], few[n] = score if score > floor else np.float32(np.nan), 0
+        if is_long:
+            many[:] = 0
+        enter(contest, row, overlaps.users[strip], scores)
+
+
+@inlined
+def _count(overlaps: _Overlaps, items: Indices, counts: NDArray[np.uint8]) -> None:
+    """Add to each user's count how many of `items` they rated."""
+    by_item = overlaps.by_item
+    for item in items:
+        if overlaps.bit_row[item] < 0:
+            for user in by_item.indices[by_item.indptr[item] : by_item.indptr[item + 1]]:
+                counts[np.uint32(user)] += 1
+        else:
+            words = overlaps.bits[overlaps.bit_row[item]]
+            for number in range(len(words)):
+                add_bits(counts, 64 * number, words[number])

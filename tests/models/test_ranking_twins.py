@@ -103,10 +103,13 @@ def test_item_cf(data):
     assert_scores(ItemCF(neighbors=3).fit(train), train, rated @ weights)
 
 
-@some
-@given(data)
-def test_user_cf(data):
-    train, rated = data
+@pytest.mark.parametrize(
+    "shape",
+    [(1, 2, 0.3), (5, 20, 0.3), (300, 150, 0.3), (70, 900, 0.6), (1500, 2000, 0.002)],
+    ids=["alone", "tiny", "common items", "long histories", "few meetings"],
+)
+def test_user_cf(shape):
+    train, rated = random_training_set(0, *shape)
     shared, similarity = similarities(rated.T)
     scorer = UserCF(neighbors=7).fit(train)
     idx, values, overlap = scorer.similar_users
