@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from nightreel.tasks.models.baseline_independent import BaselineIndependent
 from nightreel.tasks.models.contract import Model, Search
 from nightreel.tasks.models.factors import Factors
-from nightreel.tasks.models.parallel import bare_kernel, in_parallel
+from nightreel.tasks.models.parallel import bare_kernel, in_parallel, thread_count, use_threads
 from nightreel.tasks.models.simd import LANES, fma, load, padded, splat, store
 from nightreel.tasks.models.sparse import even_spans
 from nightreel.tasks.models.training_set import Floats, Rows, Shape, Statistic, TrainingSet
@@ -32,7 +32,7 @@ class Svd(Model):
 
     predicts_ratings = True
 
-    factors: Annotated[int, Field(ge=1, le=2048), Search(4, 128, log=True)] = 16
+    factors: Annotated[int, Field(ge=1, le=2048), Search(4, 128, log=True)] = 10
     """How many singular triplets to keep."""
     fill: Literal["global_mean", "user_mean", "item_mean", "zero"] = "item_mean"
     """What an unrated cell holds. `zero` makes good lists and poor predictions."""
@@ -53,14 +53,18 @@ class Svd(Model):
         rows = Rows(indptr, indices, gaps.astype(np.float32))
         sparse = csr_array((gaps, indices, indptr), shape=(users, items))
         cross = sparse.T @ a + (a * a).sum() / 2 * b
+        threads = thread_count()
 
         def gram_times(block: Doubles) -> Doubles:
             # The fill dwarfs S, so its terms are kept in double precision.
             filled = np.outer(cross, b @ block) + np.outer(b, cross @ block)
-            return _sparse_gram_times(rows, block) + filled
+            with use_threads(threads):
+                return _sparse_gram_times(rows, block) + filled
 
         count = min(self.factors, users, items)
-        right = _top_eigenvectors(gram_times, items, count, np.random.default_rng(train.seed))
+        # The dense products are thin: BLAS's threads would only spin against the kernel's.
+        with use_threads(1):
+            right = _top_eigenvectors(gram_times, items, count, np.random.default_rng(train.seed))
         left = sparse @ right + np.outer(a, b @ right)
         biases = np.zeros(users, np.float32), np.zeros(items, np.float32)
         factors = left.astype(np.float32), right.astype(np.float32)
