@@ -60,7 +60,7 @@ def fitted(name):
 
 @cache
 def two_camps(dislikes):
-    """Users love most items of their own parity, and give one star to a share of the others."""
+    """Users love most items of their own parity, and give one star to a share of the rest."""
     rng = np.random.default_rng(0)
     is_own = np.add.outer(np.arange(200), np.arange(200)) % 2 == 0
     is_rated = rng.random(is_own.shape) < np.where(is_own, 0.7, dislikes)
@@ -71,7 +71,7 @@ def two_camps(dislikes):
 @pytest.mark.parametrize("name", [name for name in MODELS if name not in IMPERSONAL])
 def test_each_camp_gets_its_own_items(name):
     # A rating model learns from what people dislike; the others, from what they leave alone.
-    train, is_own = two_camps(dislikes=0.4 if name in RATING_MODELS else 0)
+    train, is_own = two_camps(dislikes=0.7 if name in RATING_MODELS else 0)
     first = all_lists(MODELS[name]().fit(train), train, 1).item_idx
     assert (first >= 0).all()
     assert np.take_along_axis(is_own, first, 1).all()
