@@ -79,7 +79,7 @@ def with_server() -> Iterator[Nightreel]:
 
 def _wait_for(server: subprocess.Popen[bytes], port: int) -> None:
     """The port opens once the server's database is ready."""
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 300
     while server.poll() is None and time.monotonic() < deadline:
         with socket.socket() as client:
             if client.connect_ex(("127.0.0.1", port)) == 0:
