@@ -5,12 +5,14 @@ Plotly reads markup in labels, so no title, id or path from a source goes into a
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from textwrap import wrap
 from typing import Any
 
 Spec = dict[str, Any]
 
 ACCENT, TINT, AMBER, GREY, INK = "#0b7a75", "#0b7a7524", "#d9822b", "#94a0b2", "#1c2536"
-ROW_PIXELS = 24
+ROW_PIXELS = 26
+LABEL_LETTERS = 22  # per line, which leaves a phone room for the bars
 
 _AXIS = {
     "automargin": True,
@@ -52,7 +54,8 @@ def axis(title: str, **options: Any) -> Spec:
 def rows_axis(labels: Sequence[str]) -> Spec:
     """A row for each label, from the top down."""
     order = {"type": "category", "categoryarray": labels, "range": [len(labels) - 0.5, -0.5]}
-    return {**order, "dtick": 1, "showgrid": False}
+    wrapped = ["<br>".join(wrap(label, LABEL_LETTERS, break_long_words=False)) for label in labels]
+    return {**order, "tickvals": labels, "ticktext": wrapped, "showgrid": False}
 
 
 def rows_height(rows: int) -> int:
