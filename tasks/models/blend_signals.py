@@ -8,8 +8,7 @@ from scipy.sparse import csr_array
 
 from nightreel.tasks.models.ease import ItemWeights
 from nightreel.tasks.models.parallel import bare_kernel, kernel
-from nightreel.tasks.models.ranker import Flags
-from nightreel.tasks.models.sparse import keep_entries, take_rows
+from nightreel.tasks.models.sparse import Flags, keep_entries, take_rows
 from nightreel.tasks.models.training_set import (
     Columns,
     Floats,
