@@ -12,7 +12,7 @@ import charset_normalizer
 
 from nightreel.warehouse.errors import NightreelError
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits wins, however odd the text looks
 
 
 @contextmanager
@@ -42,7 +42,8 @@ def read_utf8(path: Path, max_gigabytes: float) -> bytes:
         if data.startswith(b"\x1f\x8b"):
             data = _gunzip(path, max_gigabytes)
     if not data.isascii():  # ASCII is UTF-8 already, and large files are spared two copies
-        text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10).best()
+        fitting = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10)
+        text = min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
         data = b"\0" if text is None else str(text).encode()
     if b"\0" in data:
         raise NightreelError(

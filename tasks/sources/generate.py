@@ -112,7 +112,7 @@ class _Films:
         self.fresh_share = 0.9 * pace
         self.run_length = 0.1 * 0.1**pace  # how long a release stays fresh
         self.niches = rng.integers(NICHES, size=(size, 2))
-        # This curve follows the ratings per film of MovieLens 1M to 25M.
+        # A plateau of hits, and then a power law.
         fame = (1 + rng.permutation(size) / min(550, size / 7)) ** -2.4
         self.bias = 0.08 * (np.log(fame) - np.log(fame).max() + 1) + 0.38 * rng.normal(size=size)
         self.taste = 0.7 * centres[self.niches[:, 0]] + 0.3 * centres[self.niches[:, 1]]

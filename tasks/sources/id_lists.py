@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from nightreel.tasks.sources.files import read_utf8
-from nightreel.tasks.sources.layout import LETTER, SEPARATORS, read_quoted, split_row, trimmed
+from nightreel.tasks.sources.layout import LETTER, MARKS, read_quoted, split_row, trimmed
 from nightreel.tasks.sources.roles import ITEMS_ROLES, RATINGS_ROLES, plain
 from nightreel.tasks.sources.settings import Input
 from nightreel.tasks.sources.sheet import Row
@@ -20,7 +20,6 @@ Lines = dict[int, str]  # by line number
 
 ID_HEADERS = [*ITEMS_ROLES["item"].names, "itemids", "ids", "items"]
 OTHER_HEADERS = [*ITEMS_ROLES["title"].names, *RATINGS_ROLES["user"].names]
-MARKS = [separator for separator in SEPARATORS if separator != " "]
 NUMBER = re.compile(r"\d+(\.0+)?")
 BLANK_OR_COMMENT = re.compile(r'[\s,;"]*|\s*#(\s.*)?|sep=.|```\w*')
 # JSON, or a long number whose last digits a spreadsheet has thrown away.

@@ -10,6 +10,7 @@ from nightreel.tasks.sources.sheet import Row
 
 # Earlier ones win a tie, since `1;2;3,5` splits evenly at commas too.
 SEPARATORS = {"::": "'::'", "\t": "tab", ";": "semicolon", ",": "comma", "|": "'|'", " ": "space"}
+MARKS = [separator for separator in SEPARATORS if separator != " "]
 DIGIT, LETTER = re.compile(r"\d"), re.compile(r"[^\W\d]")
 
 
@@ -26,14 +27,23 @@ class Layout:
 
 def find_layout(top: list[str], sample: list[str], count_roles: Callable[[Row], int]) -> Layout:
     """`top` is the first lines, and `count_roles` says how many usual column names a row has."""
+    return _by_usual_names(top, count_roles) or _by_shape(top, sample, count_roles)
+
+
+def _by_usual_names(top: list[str], count_roles: Callable[[Row], int]) -> Layout | None:
     for separator in SEPARATORS:
         for number, line in enumerate(top):
-            if separator in line and count_roles(split_row(line, separator)) >= 2:
+            # Titles hold such names too, above the table ("by user, item") or in it ("Name Game").
+            is_prose = separator == " " and any(mark in line for mark in MARKS)
+            if separator in line and not is_prose and count_roles(split_row(line, separator)) >= 2:
                 layout = _under_header(top, number, separator)
                 below = [split_row(line, separator) for line in top[number + 1 :] if line.strip()]
-                if not below or any(map(layout.fits, below)):  # else a title: "by user, item"
+                if not below or any(map(layout.fits, below)):
                     return layout
+    return None
 
+
+def _by_shape(top: list[str], sample: list[str], count_roles: Callable[[Row], int]) -> Layout:
     splits = {mark: [split_row(line, mark) for line in sample] for mark in SEPARATORS}
     shares = {mark: _usual_width(rows)[1] for mark, rows in splits.items()}
     shares[" "] = min(shares[" "], 0.4)  # titles and dates hold spaces too

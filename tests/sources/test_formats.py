@@ -65,6 +65,10 @@ def test_every_way_of_saving_gives_the_same_events(read, form):
     assert loaded.rejected == []
 
 
+def test_odd_looking_utf8_is_still_utf8(read):
+    assert read("user,item\n0,bÇÇ€\n").events == [(0, "bÇÇ€", None, None)]
+
+
 def parquet(**columns):
     file = io.BytesIO()
     pq.write_table(pa.table(columns), file)

@@ -97,6 +97,11 @@ def test_the_items_file_never_changes_the_id_type(read, write):
     assert [row[0] for row in read(RATINGS + "1,007,2\n", items=items).catalogue] == ["007", "7"]
 
 
+def test_a_title_is_not_taken_for_a_header(read, write):
+    items = write("6::The Name Game Again::Comedy\n7::The Long Way Home::Drama\n", "names.dat")
+    assert [row[0] for row in read(RATINGS, items=items).catalogue] == [6, 7]
+
+
 def test_genres_may_be_a_list(read, write):
     items = write('{"sku": 7, "label": "Heat", "genres": ["Crime", "Drama"]}\n', "names.jsonl")
     assert read(RATINGS, items=items, title="label").catalogue == [(7, "Heat", "Crime|Drama")]
