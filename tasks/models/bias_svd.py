@@ -34,7 +34,7 @@ class BiasSvd(Model):
     epochs_scale: ClassVar[float] = 78
     reg_scale: ClassVar[float] = 0.1
 
-    factors: FactorCount = 64
+    factors: FactorCount = 96
     """The length of each user's and item's vector."""
     epochs: Annotated[int | None, Field(ge=1), Search(10, 100, log=True)] = None
     """The most passes over the ratings. Unless set, sparser data gets more."""
