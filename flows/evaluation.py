@@ -7,7 +7,7 @@ from prefect import flow
 
 from nightreel.flows import road
 from nightreel.flows.artifacts import attach_leaderboard
-from nightreel.flows.run import Run, open_run
+from nightreel.flows.run import Run, open_run, reported_attempt
 from nightreel.flows.source_steps import entrants, find_source, read_source
 from nightreel.tasks.evaluation import as_evaluations
 from nightreel.tasks.predictions import collect_predictions, write_predictions
@@ -15,9 +15,7 @@ from nightreel.tasks.publishing import publish_results
 from nightreel.tasks.rules import RuledItems
 from nightreel.tasks.settings import Settings
 from nightreel.tasks.splits import plan_backtest, split_method
-from nightreel.warehouse.attempt import attempt
 from nightreel.warehouse.errors import NightreelError
-from nightreel.warehouse.home import Home
 from nightreel.warehouse.records import RunRecord
 
 
@@ -27,7 +25,7 @@ def evaluation(
 ) -> RunRecord:
     """Score the chosen models, and publish the figures in `evaluations`."""
     record = RunRecord(kind="evaluate")
-    with attempt(Home.at(home), record) as current, open_run(current, source, settings) as run:
+    with reported_attempt(home, record) as current, open_run(current, source, settings) as run:
         read_source(run, find_source(run, source), RuledItems.read(settings.rules), test)
         method = split_method(settings.split, record.source_read, test is not None)
         _score_folds(run, method, predictions)

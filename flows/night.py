@@ -9,7 +9,7 @@ from nightreel.flows import road
 from nightreel.flows.artifacts import attach_leaderboard
 from nightreel.flows.progress import log
 from nightreel.flows.road import Backtest, Models
-from nightreel.flows.run import Run, open_run
+from nightreel.flows.run import Run, open_run, reported_attempt
 from nightreel.flows.source_steps import entrants, find_source, read_source
 from nightreel.tasks.choice import choose_predictor, choose_served, gain
 from nightreel.tasks.configuration import load_settings
@@ -17,14 +17,13 @@ from nightreel.tasks.evaluation import as_evaluations
 from nightreel.tasks.fold import Fold
 from nightreel.tasks.gate import check_draft, check_source
 from nightreel.tasks.ingest import fingerprint
-from nightreel.tasks.publishing import follow_previous, publish_night, refresh_report
+from nightreel.tasks.publishing import follow_previous, publish_night
 from nightreel.tasks.rules import RuledItems
 from nightreel.tasks.serving import FALLBACK, finish_lists
 from nightreel.tasks.splits import ALL_ROWS, plan_backtest, split_method
 from nightreel.tasks.tables import table_statistics, write_tables
-from nightreel.warehouse.attempt import attempt
 from nightreel.warehouse.history import published_nights
-from nightreel.warehouse.home import DEFAULT_HOME, Home
+from nightreel.warehouse.home import DEFAULT_HOME
 from nightreel.warehouse.publication import draft_path
 from nightreel.warehouse.records import RunRecord
 
@@ -53,7 +52,7 @@ def nightly(
         overrides: Settings as KEY=VALUE, on top of the config file.
     """
     record = RunRecord(kind="night", is_forced=force)
-    with attempt(Home.at(home), record) as current:
+    with reported_attempt(home, record) as current:
         settings = load_settings(config, overrides or (), models=models, top_n=top_n)
         with open_run(current, str(source), settings) as run:
             _one_night(run, str(source))
@@ -91,8 +90,6 @@ def _one_night(run: Run, source_name: str) -> None:
         run.record.outcome = follow_previous(run.workspace, run.attempt)
     with run.stage("Publish"):
         publish_night(run.workspace, run.attempt)
-    with run.stage("Write the report"):
-        run.warn(refresh_report(run.attempt.home))
 
 
 def _is_overtaken(run: Run) -> bool:

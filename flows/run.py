@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from prefect import Task
@@ -10,13 +11,15 @@ from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from nightreel.flows.progress import Progress, log
+from nightreel.tasks.publishing import refresh_report
 from nightreel.tasks.settings import Settings
 from nightreel.tasks.sources.locate import check_source
 from nightreel.tasks.training import Budget
 from nightreel.tasks.workspace import Workspace
-from nightreel.warehouse.attempt import Attempt
+from nightreel.warehouse.attempt import Attempt, attempt
 from nightreel.warehouse.errors import NightreelError
 from nightreel.warehouse.history import published_nights
+from nightreel.warehouse.home import Home
 from nightreel.warehouse.records import RunRecord
 
 
@@ -50,6 +53,18 @@ class Run:
         if message and message not in self.record.warnings:
             self.record.warnings.append(message)
             log.warning(message)
+
+
+@contextmanager
+def reported_attempt(path: str | Path, record: RunRecord) -> Iterator[Attempt]:
+    """Hold the home. Afterwards the report shows how the run ended, be it well or badly."""
+    home = Home.at(path)
+    try:
+        with attempt(home, record) as current:
+            yield current
+    finally:
+        if home.warehouse.exists() and (warning := refresh_report(home)):
+            log.warning(warning)
 
 
 @contextmanager

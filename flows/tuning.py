@@ -9,7 +9,7 @@ from pathlib import Path
 from prefect import flow
 
 from nightreel.flows import road
-from nightreel.flows.run import Run, open_run
+from nightreel.flows.run import Run, open_run, reported_attempt
 from nightreel.flows.source_steps import entrants, find_source, read_source
 from nightreel.tasks.fold import Fold
 from nightreel.tasks.models.blend import Blend
@@ -19,12 +19,8 @@ from nightreel.tasks.rules import RuledItems
 from nightreel.tasks.search import GridSearch, GuidedSearch, Point, search_space
 from nightreel.tasks.settings import Settings
 from nightreel.tasks.splits import plan_backtest, plan_earlier, split_method
-from nightreel.warehouse.attempt import attempt
 from nightreel.warehouse.errors import NightreelError
-from nightreel.warehouse.home import Home
-from nightreel.warehouse.records import RunRecord, Trial
-
-ERRORS = ("rmse", "mae")  # the metrics for which lower is better
+from nightreel.warehouse.records import ERRORS, RunRecord, Trial
 
 
 @dataclass(frozen=True)
@@ -42,7 +38,7 @@ class Plan:
 def tuning(source: str, home: Path, settings: Settings, test: Path | None, plan: Plan) -> RunRecord:
     """Try settings for each chosen model, and publish every trial in `tuning_trials`."""
     record = RunRecord(kind="tune")
-    with attempt(Home.at(home), record) as current, open_run(current, source, settings) as run:
+    with reported_attempt(home, record) as current, open_run(current, source, settings) as run:
         read_source(run, find_source(run, source), RuledItems.read(settings.rules), test)
         models = _tunable(run, plan)
         fold = _validation_fold(run, test is not None)
@@ -59,7 +55,7 @@ def tuning(source: str, home: Path, settings: Settings, test: Path | None, plan:
 def best_trials(record: RunRecord) -> list[Trial]:
     """Each model's best, the earliest among equals."""
     best: dict[str, Trial] = {}
-    for trial in sorted(record.trials, key=_loss):
+    for trial in sorted(record.trials, key=lambda trial: trial.loss):
         if trial.value is not None:
             best.setdefault(trial.model, trial)
     return list(best.values())
@@ -105,7 +101,7 @@ def _search(run: Run, fold: Fold, name: str, model: Model, plan: Plan) -> None:
     proposals = islice(iter(search.ask, None), plan.trials and plan.trials - 1)
     while time.monotonic() < deadline and (points := list(islice(proposals, plan.at_once))):
         for trial in _try(run, fold, name, model, metric, points):
-            search.tell(trial.settings, None if trial.value is None else _loss(trial))
+            search.tell(trial.settings, trial.loss)
 
 
 def _try(
@@ -125,9 +121,3 @@ def _try(
         fold.discard(label)
     run.record.trials += trials.values()
     return list(trials.values())
-
-
-def _loss(trial: Trial) -> float:
-    if trial.value is None:
-        return inf
-    return trial.value if trial.metric in ERRORS else -trial.value

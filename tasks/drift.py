@@ -24,8 +24,9 @@ class Erased(NamedTuple):
 
 def rejection_faults(tonight: Profile, last: Profile | None, gate: Gate) -> Iterator[Fault]:
     already_rejected = last.rejected_by_file if last else {}
-    for file, rejected in tonight.rejected_by_file.items():
-        rows = rejected + tonight.rows_by_file.get(file, 0)
+    for file, accepted in tonight.rows_by_file.items():  # so never the items file
+        rejected = tonight.rejected_by_file.get(file, 0)
+        rows = accepted + rejected
         tolerated = max(gate.max_rejected_share * rows, min(FEW_REJECTED_ROWS, rows / 2))
         if rejected - already_rejected.get(file, 0) > tolerated:
             message = f"{rejected:,} of the {rows:,} rows of {file} were rejected."

@@ -3,11 +3,16 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import Any
+
+from prefect import State, task
+from prefect.cache_policies import NO_CACHE
 
 from nightreel.tasks.rules import RuledItems
 from nightreel.tasks.settings import Settings
 from nightreel.tasks.sources.load import load_source
 from nightreel.tasks.sources.locate import Source, fetch_source
+from nightreel.tasks.sources.releases import DownloadError
 from nightreel.tasks.stage import stage
 from nightreel.tasks.workspace import Workspace
 from nightreel.warehouse.database import fetch_row, run
@@ -15,16 +20,26 @@ from nightreel.warehouse.errors import NightreelError
 from nightreel.warehouse.records import VERSION, Profile
 
 
-@stage
+def _is_download_error(_task: object, _run: object, state: State[Any]) -> bool:
+    return isinstance(state.data, DownloadError)
+
+
+@task(
+    cache_policy=NO_CACHE,
+    persist_result=False,
+    retries=2,
+    retry_delay_seconds=[1, 3],
+    retry_condition_fn=_is_download_error,
+)
 def fetch(workspace: Workspace, source: str) -> Source:
     return fetch_source(source, workspace.settings.input, workspace.subfolder("source"))
 
 
 @stage
 def ingest(workspace: Workspace, source: Source, test: Path | None) -> Profile:
-    settings, scratch = workspace.settings, workspace.subfolder("source")
+    settings = workspace.settings
     with workspace.connect() as con:
-        summary = load_source(con, source, settings.columns, settings.input, scratch, test)
+        summary = load_source(con, source, settings.columns, settings.input, test)
         for table in ("believable_times", "dated_events", "repeated_pairs"):
             run(con, f"staging/{table}")
         return Profile(**summary.model_dump(), **fetch_row(con, "staging/profile"))

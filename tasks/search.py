@@ -45,7 +45,7 @@ class GridSearch:
     def ask(self) -> Point | None:
         return next(self._points, None)
 
-    def tell(self, point: Point, loss: float | None) -> None:
+    def tell(self, point: Point, loss: float) -> None:
         """A grid does not learn."""
 
 
@@ -62,10 +62,10 @@ class GuidedSearch:
         self._open.append(self._study.ask(self._space))
         return self._open[-1].params
 
-    def tell(self, point: Point, loss: float | None) -> None:
+    def tell(self, point: Point, loss: float) -> None:
         trial = next(trial for trial in self._open if trial.params == point)
         self._open.remove(trial)
-        self._study.tell(trial, loss, optuna.trial.TrialState.FAIL if loss is None else None)
+        self._study.tell(trial, loss)
 
 
 def _spread(distribution: BaseDistribution, points: int) -> list[Any]:

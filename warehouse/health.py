@@ -44,7 +44,7 @@ def _stalled_since(nights: list[RunRecord]) -> datetime | None:
     if len(grown) < 2:
         return None
     longest_pause = max(later - earlier for earlier, later in pairwise(times))
-    quiet = [night for night in nights if night.started_at > times[-1]]
+    quiet = [n for n in nights if n.started_at > times[-1] and n.status != "failed"]
     if len(quiet) >= 2 and quiet[-1].started_at - times[-1] > STALL_FACTOR * longest_pause:
         return times[-1]
     return None

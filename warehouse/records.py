@@ -4,6 +4,7 @@ import os
 import socket
 from datetime import UTC, datetime
 from importlib.metadata import version
+from math import inf
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -14,6 +15,7 @@ Kind = Literal["night", "evaluate", "tune", "rollback"]
 Status = Literal["running", "published", "unchanged", "skipped", "failed"]
 
 RUN_ID_PATTERN = r"\d{8}-\d{6}-\d{6}"
+ERRORS = ("rmse", "mae")  # the metrics for which lower is better
 VERSION = version("nightreel")
 
 
@@ -45,6 +47,13 @@ class Trial(BaseModel):
     settings: dict[str, Any]
     metric: str
     value: float | None
+
+    @property
+    def loss(self) -> float:
+        """The value, turned so that lower is better."""
+        if self.value is None:
+            return inf
+        return self.value if self.metric in ERRORS else -self.value
 
 
 class Outcome(BaseModel):

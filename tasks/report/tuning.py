@@ -7,9 +7,8 @@ from typing import Any
 from nightreel.tasks.report import charts
 from nightreel.tasks.report.charts import Chart, Spec
 from nightreel.tasks.report.wording import count, figure, moment
-from nightreel.warehouse.records import RunRecord, Trial
+from nightreel.warehouse.records import ERRORS, RunRecord, Trial
 
-ERRORS = ("rmse", "mae")  # the metrics for which lower is better
 Drawing = tuple[list[Spec], Spec]  # traces and layout
 
 
@@ -38,8 +37,7 @@ def _chart(run: RunRecord, trials: list[Trial]) -> Chart:
 
 
 def _better(earlier: Trial, later: Trial) -> Trial:
-    sign = 1 if earlier.metric in ERRORS else -1
-    return min(earlier, later, key=lambda trial: sign * (trial.value or 0))
+    return min(earlier, later, key=lambda trial: trial.loss)
 
 
 def _cells(trials: list[Trial]) -> dict[tuple[Any, ...], float | None]:

@@ -18,7 +18,6 @@ def load_source(
     source: Source,
     columns: Columns,
     input: Input,
-    scratch: Path,
     test: Path | None = None,
 ) -> SourceSummary:
     """Fill the tables that `sql/ingest/tables.sql` describes. Rows of `test` are marked."""

@@ -53,13 +53,10 @@ def test_rating_models_sit_out_when_there_is_nothing_to_predict(shop, has_column
 
 def test_short_lists_are_filled_from_trending_and_say_so(shop):
     shop.night(top_n=12)  # each taste has only 8 unseen items
-    rows = read(
-        shop.home,
-        """select rank <= 8, model, is_fallback, user_id % 2 = item_id % 2, count(*)
-        from recommendations where user_id = 1 or rank > 8 group by all order by all""",
-    )
-    assert rows[0] == (False, "trending", True, False, 4 * 60)
-    assert rows[1][:4] == (True, "item_cf", False, True)
+    kinds = "select distinct model, is_fallback from recommendations where"
+    assert read(shop.home, f"{kinds} rank > 8") == [("trending", True)]
+    assert read(shop.home, f"{kinds} rank = 1") == [("item_cf", False)]
+    assert len(served(shop.home)) == 12 * 60
     falling = "select score <= lag(score, 1, score) over (partition by user_id order by rank)"
     assert all(column(shop.home, f"{falling} from recommendations"))
 
@@ -74,14 +71,10 @@ def test_an_item_given_one_star_is_seen_and_never_the_reason(shop):
 
 
 def test_two_obscure_items_with_one_user_are_not_each_others_best_match(shop):
-    fans = [(user, 101, 5, START) for user in range(1, 30, 2)]
-    shop.write([*shop.rows, *fans, (2, 102, 5, START), (2, 103, 5, START), (1, 102, 5, START)])
+    shop.write([*shop.rows, (2, 102, 5, START), (2, 103, 5, START)])
     shop.night()
-    coincidence, supported = (
-        column(shop.home, "select max(similarity) from similar_items where item_id = ?", item)[0]
-        for item in (103, 101)
-    )
-    assert coincidence < supported / 2
+    assert not read(shop.home, "from similar_items where item_id = 102 and similar_item_id = 103")
+    assert column(shop.home, "select min(shared_users) from similar_items where rank = 1")[0] > 3
 
 
 def test_ids_come_back_as_given(shop):

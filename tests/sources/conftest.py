@@ -42,7 +42,7 @@ def load(tmp_path_factory):
         input = Input(**{k: v for k, v in settings.items() if k not in Columns.model_fields})
         con, scratch = connect(), tmp_path_factory.mktemp("scratch")
         fetched = fetch_source(str(source), input, scratch)
-        return Loaded(con, load_source(con, fetched, columns, input, scratch, test))
+        return Loaded(con, load_source(con, fetched, columns, input, test))
 
     return load
 

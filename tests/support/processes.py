@@ -60,7 +60,16 @@ def running(command, **options):
 def prefect_server_process(folder, port=None):
     port = port or free_port()
     url = f"http://127.0.0.1:{port}/api"
-    command = [program("prefect"), "server", "start", "--host", "127.0.0.1", "--port", port, "--no-ui"]
+    command = [
+        program("prefect"),
+        "server",
+        "start",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        port,
+        "--no-ui",
+    ]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with running(command, env=without_server(PREFECT_HOME=str(folder)), **quiet):
         wait_until(lambda: answers(url))
