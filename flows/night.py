@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from prefect import flow
-from prefect.context import FlowRunContext
+from prefect.runtime import flow_run
 
 from nightreel.flows import road
 from nightreel.flows.artifacts import attach_leaderboard
@@ -15,14 +15,14 @@ from nightreel.tasks.choice import choose_predictor, choose_served, gain
 from nightreel.tasks.configuration import load_settings
 from nightreel.tasks.evaluation import as_evaluations
 from nightreel.tasks.fold import Fold
-from nightreel.tasks.gate import check_draft, check_source
+from nightreel.tasks.gate import check_draft, check_intake
 from nightreel.tasks.ingest import fingerprint
 from nightreel.tasks.publishing import follow_previous, publish_night
 from nightreel.tasks.rules import RuledItems
 from nightreel.tasks.serving import FALLBACK, finish_lists
 from nightreel.tasks.splits import ALL_ROWS, plan_backtest, split_method
 from nightreel.tasks.tables import table_statistics, write_tables
-from nightreel.warehouse.history import published_nights
+from nightreel.warehouse.history import being_served, published_nights
 from nightreel.warehouse.home import DEFAULT_HOME
 from nightreel.warehouse.publication import draft_path
 from nightreel.warehouse.records import RunRecord
@@ -74,7 +74,7 @@ def _one_night(run: Run, source_name: str) -> None:
 
     read_source(run, source, rules)
     with run.stage("Check the source"):
-        check_source(run.workspace, run.attempt)
+        check_intake(run.workspace, run.attempt)
     models = entrants(run)
     run.progress.expected_stages = _rough_stage_count(models)
     backtest = _backtest(run, models)
@@ -94,22 +94,24 @@ def _one_night(run: Run, source_name: str) -> None:
 
 def _is_overtaken(run: Run) -> bool:
     """After downtime all missed schedules fire, out of order. Only the first needs to work."""
-    context = FlowRunContext.get()
-    flow_run, tonight = context and context.flow_run, run.record
-    due_at = flow_run.expected_start_time if flow_run and flow_run.auto_scheduled else None
-    return due_at is not None and any(
+    tonight = run.record
+    return "auto-scheduled" in flow_run.tags and any(
         (other.kind, other.source, other.settings) == ("night", tonight.source, tonight.settings)
         and other.status != "skipped"
         and other.finished_at is not None
-        and other.started_at > due_at
+        and other.started_at > flow_run.scheduled_start_time
         for other in run.attempt.earlier
     )
 
 
 def _is_unchanged(run: Run) -> bool:
-    last = published_nights(run.attempt.earlier)[-1:]
-    is_same = [night.fingerprint for night in last] == [run.record.fingerprint]
-    return is_same and not run.record.is_forced and run.attempt.home.warehouse.exists()
+    nights = published_nights(run.attempt.earlier)
+    if not nights or run.record.is_forced or not run.attempt.home.warehouse.exists():
+        return False
+    last = nights[-1]
+    # A model that met with an accident gets another try, unless that would undo a rollback.
+    deserves_retry = last.had_accident and being_served(run.attempt.earlier) is last
+    return last.fingerprint == run.record.fingerprint and not deserves_retry
 
 
 def _rough_stage_count(models: Models) -> int:

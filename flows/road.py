@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from nightreel.flows.progress import log
 from nightreel.flows.run import Run
 from nightreel.tasks.evaluation import Scores, score_model, score_newcomers
 from nightreel.tasks.fold import Fold
@@ -186,10 +185,12 @@ def _isolated(run: Run, name: str) -> Iterator[None]:
     except FitError as error:
         _report_failure(run, name, str(error))
     except Exception as error:
-        log.debug("The traceback of %s:", name, exc_info=True)
+        run.record.had_accident = True
         _report_failure(run, name, f"{type(error).__name__}: {error}")
 
 
 def _report_failure(run: Run, name: str, cause: str) -> None:
+    if name == FALLBACK:
+        raise NightreelError(f"The model {name}, which every night falls back on, failed. {cause}")
     run.record.failed_models[name] = cause
     run.warn(f"The model {name} failed. {cause}")

@@ -43,6 +43,7 @@ class Run:
         return Budget(self.settings.thread_count, self.settings.model_bytes)
 
     def stage(self, name: str) -> AbstractContextManager[None]:
+        """Announce and time what the block does."""
         return self.progress.stage(name)
 
     def submit(self, task: Task[..., Any], label: str, /, **parameters: Any) -> PrefectFuture[Any]:

@@ -35,6 +35,7 @@ def load_settings(
     """Defaults, then the file, then the overrides, then those options that are not None."""
     values = _read_config(Path(config).expanduser()) if config else {}
     values |= _checked(dict(map(_split_override, overrides)), Path.cwd())
+    values = {key: value for key, value in values.items() if value is not None}
     values |= {key: value for key, value in options.items() if value is not None}
     try:
         return FullSettings.model_validate(_nested(values))

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from nightreel.tasks.settings import Gate
 from nightreel.warehouse.records import Profile, RunRecord
 
-FEW_REJECTED_ROWS = 10  # in a small file, these pass whatever their share, up to half the file
-FEW_ERASED_SHARE = 0.01
+FEW_REJECTED_ROWS = 10  # in a small file these pass whatever their share, up to half the source
+FEW_ERASED_SHARE = 0.01  # of the users
+ERASED_REPEATS_SHARE = 0.05  # of the rows: how many repeated pairs may leave with erased users
 
 
 class Fault(NamedTuple):
@@ -27,7 +28,7 @@ def rejection_faults(tonight: Profile, last: Profile | None, gate: Gate) -> Iter
     for file, accepted in tonight.rows_by_file.items():  # so never the items file
         rejected = tonight.rejected_by_file.get(file, 0)
         rows = accepted + rejected
-        tolerated = max(gate.max_rejected_share * rows, min(FEW_REJECTED_ROWS, rows / 2))
+        tolerated = max(gate.max_rejected_share * rows, min(FEW_REJECTED_ROWS, tonight.rows))
         if rejected - already_rejected.get(file, 0) > tolerated:
             message = f"{rejected:,} of the {rows:,} rows of {file} were rejected."
             yield Fault("rejected_rows", f"{message} The limit is gate.max_rejected_share.")
@@ -40,7 +41,8 @@ def shrinkage_faults(
     # One erased user can be most of a quiet day's file, and erasure must never be held up.
     lost = sum(max(rows - after.get(stem, 0), 0) for stem, rows in before.items())
     is_few = 0 < erased.users <= max(1, FEW_ERASED_SHARE * last.users)
-    if is_few and lost <= erased.ratings + last.repeated_rows:
+    repeats = min(last.repeated_rows, ERASED_REPEATS_SHARE * last.rows)
+    if is_few and lost <= erased.ratings + repeats:
         return
     # Dropping the oldest files is how a folder keeps a rolling window.
     oldest_kept = min(before.keys() & after.keys(), default=None)
@@ -49,10 +51,20 @@ def shrinkage_faults(
         for stem, rows in before.items()
         if oldest_kept is not None and stem >= oldest_kept
     }
-    for what, (rows_before, rows) in sizes.items():
-        if rows < (1 - gate.max_shrinkage) * rows_before:
-            message = f"{what} shrank from {rows_before:,} rows to {rows:,}."
-            yield Fault("source_shrank", f"{message} The limit is gate.max_shrinkage.")
+    yield from _shrunk(sizes, gate)
+
+
+def items_file_faults(tonight: Profile, last: Profile, gate: Gate) -> Iterator[Fault]:
+    if tonight.catalogue_rows:
+        yield from _shrunk({"The items file": (last.catalogue_rows, tonight.catalogue_rows)}, gate)
+
+
+def cut_off_faults(tonight: Profile, last: Profile) -> Iterator[Fault]:
+    """A new file has no earlier size, but a cut leaves a last line that is unended and wrong."""
+    for file in set(tonight.unended_files) - set(last.unended_files):
+        has_new_reject = tonight.rejected_by_file.get(file, 0) > last.rejected_by_file.get(file, 0)
+        if has_new_reject or tonight.stray_times > last.stray_times:
+            yield Fault("file_cut_off", f"The file {file} ends in the middle of a line.")
 
 
 def id_type_faults(tonight: Profile, last: Profile) -> Iterator[Fault]:
@@ -62,6 +74,15 @@ def id_type_faults(tonight: Profile, last: Profile) -> Iterator[Fault]:
     ):
         if before != after:
             yield Fault("id_types", f"The column {column} would change from {before} to {after}.")
+
+
+def column_faults(tonight: Profile, last: Profile) -> Iterator[Fault]:
+    for what, had, has in (
+        ("ratings", last.has_ratings, tonight.has_ratings),
+        ("times", last.has_times, tonight.has_times),
+    ):
+        if had and not has:
+            yield Fault("columns_lost", f"The source used to have {what}, and now has none.")
 
 
 def quality_faults(tonight: RunRecord, nights: Sequence[RunRecord]) -> Iterator[Fault]:
@@ -76,6 +97,13 @@ def quality_faults(tonight: RunRecord, nights: Sequence[RunRecord]) -> Iterator[
             f"The served lists used to beat popular, and those of {tonight.served_model} lose to "
             f"it by {-gain.value:.3f} NDCG, which is beyond noise.",
         )
+
+
+def _shrunk(sizes: dict[str, tuple[int, int]], gate: Gate) -> Iterator[Fault]:
+    for what, (rows_before, rows) in sizes.items():
+        if rows < (1 - gate.max_shrinkage) * rows_before:
+            message = f"{what} shrank from {rows_before:,} rows to {rows:,}."
+            yield Fault("source_shrank", f"{message} The limit is gate.max_shrinkage.")
 
 
 def _rows_by_stem(profile: Profile) -> dict[str, int]:

@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
+from nightreel.tasks.declaration import uncached_task
 from nightreel.tasks.fold import Fold, HeldOut
 from nightreel.tasks.metrics import (
     PerUser,
@@ -18,7 +19,6 @@ from nightreel.tasks.models.contract import Predictor
 from nightreel.tasks.models.popular import POPULARITY
 from nightreel.tasks.models.training_set import Floats, Pairs
 from nightreel.tasks.serving import stranger_list
-from nightreel.tasks.stage import stage
 from nightreel.warehouse.records import Estimate, Evaluation
 
 
@@ -33,7 +33,7 @@ class Scores:
         self.metrics |= {name: Estimate(value=value) for name, value in figures.items()}
 
 
-@stage
+@uncached_task
 def score_model(fold: Fold, name: str, predicts_ratings: bool) -> Scores:
     held_out, scores = fold.held_out(), Scores()
     has_history = held_out.user_idx >= 0
@@ -49,7 +49,7 @@ def score_model(fold: Fold, name: str, predicts_ratings: bool) -> Scores:
     return scores
 
 
-@stage
+@uncached_task
 def score_newcomers(fold: Fold, n: int) -> dict[str, Estimate]:
     """What is the same for every model: how much is new, and how the fallback serves strangers."""
     held_out, scores = fold.held_out(), Scores()

@@ -1,11 +1,12 @@
 """The checks that stand between a night and its readers."""
 
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 from nightreel.tasks import drift
+from nightreel.tasks.declaration import uncached_task
 from nightreel.tasks.drift import Erased, Fault
-from nightreel.tasks.stage import stage
 from nightreel.tasks.workspace import Workspace
 from nightreel.warehouse.attempt import Attempt
 from nightreel.warehouse.database import Connection, attach_read_only, fetch_row
@@ -23,8 +24,8 @@ TABLE_CHECKS = {
 FORCE_HINT = "If that is expected, run again with --force."
 
 
-@stage
-def check_source(workspace: Workspace, current: Attempt) -> None:
+@uncached_task
+def check_intake(workspace: Workspace, current: Attempt) -> None:
     """Stop before any training if the source looks damaged."""
     if current.record.is_forced:
         return
@@ -38,10 +39,16 @@ def check_source(workspace: Workspace, current: Attempt) -> None:
             changes = drift.id_type_faults(tonight, last)
             _stop_on(changes, FORCE_HINT, _example(con, "text_id_example"))
             erased = _erased_since(con, current.home.kept_copy(nights[-1].run_id))
-            _stop_on(drift.shrinkage_faults(tonight, last, erased, gate), FORCE_HINT)
+            losses = chain(
+                drift.shrinkage_faults(tonight, last, erased, gate),
+                drift.items_file_faults(tonight, last, gate),
+                drift.cut_off_faults(tonight, last),
+                drift.column_faults(tonight, last),
+            )
+            _stop_on(losses, FORCE_HINT)
 
 
-@stage
+@uncached_task
 def check_draft(workspace: Workspace, current: Attempt) -> None:
     tonight = current.record
     with workspace.connect() as con:

@@ -8,12 +8,12 @@ from typing import Any
 from prefect import State, task
 from prefect.cache_policies import NO_CACHE
 
+from nightreel.tasks.declaration import uncached_task
 from nightreel.tasks.rules import RuledItems
 from nightreel.tasks.settings import Settings
 from nightreel.tasks.sources.load import load_source
 from nightreel.tasks.sources.locate import Source, fetch_source
 from nightreel.tasks.sources.releases import DownloadError
-from nightreel.tasks.stage import stage
 from nightreel.tasks.workspace import Workspace
 from nightreel.warehouse.database import fetch_row, run
 from nightreel.warehouse.errors import NightreelError
@@ -32,20 +32,23 @@ def _is_download_error(_task: object, _run: object, state: State[Any]) -> bool:
     retry_condition_fn=_is_download_error,
 )
 def fetch(workspace: Workspace, source: str) -> Source:
-    return fetch_source(source, workspace.settings.input, workspace.subfolder("source"))
+    settings = workspace.settings
+    rule_files = [path for _, path in settings.rules if path]
+    return fetch_source(source, settings.input, workspace.subfolder("source"), rule_files)
 
 
-@stage
+@uncached_task
 def ingest(workspace: Workspace, source: Source, test: Path | None) -> Profile:
     settings = workspace.settings
     with workspace.connect() as con:
         summary = load_source(con, source, settings.columns, settings.input, test)
         for table in ("believable_times", "dated_events", "repeated_pairs"):
             run(con, f"staging/{table}")
-        return Profile(**summary.model_dump(), **fetch_row(con, "staging/profile"))
+        counts = fetch_row(con, "staging/profile")
+    return Profile(**summary.model_dump(), **counts, unended_files=source.files.unended())
 
 
-@stage
+@uncached_task
 def apply_rules(workspace: Workspace, rules: RuledItems) -> int:
     """Put the rules in force. Returns how many of their ids name no known item."""
     with workspace.connect() as con:

@@ -4,22 +4,22 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from nightreel.tasks.declaration import uncached_task
 from nightreel.tasks.evaluation import predict_held_out
 from nightreel.tasks.fold import Fold
-from nightreel.tasks.stage import stage
 from nightreel.tasks.workspace import Workspace
 from nightreel.warehouse.database import run
 from nightreel.warehouse.export import write_rows
 
 
-@stage
+@uncached_task
 def collect_predictions(workspace: Workspace, fold: Fold, name: str) -> None:
     with workspace.connect() as con:
         con.register("predicted", pa.table({"prediction": predict_held_out(fold, name)}))
         run(con, "folds/predictions", model=name)
 
 
-@stage
+@uncached_task
 def write_predictions(workspace: Workspace, path: Path) -> None:
     with workspace.connect() as con:
         write_rows(con.table("predictions"), path, "csv")

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
+from nightreel.tasks.declaration import uncached_task
 from nightreel.tasks.fold import Fold, HeldOut
 from nightreel.tasks.models.mean import GLOBAL_MEAN
 from nightreel.tasks.models.popular import POPULARITY
 from nightreel.tasks.models.training_set import COOCCURRENCE, Shape, Statistic
 from nightreel.tasks.splits import ALL_ROWS, Window
-from nightreel.tasks.stage import stage
 from nightreel.tasks.workspace import Workspace
 from nightreel.warehouse.cooccurrence import count_pairs, counted_items
 from nightreel.warehouse.database import Connection, fetch_row, query, run
@@ -19,7 +19,7 @@ from nightreel.warehouse.database import Connection, fetch_row, query, run
 SCORING_STATISTICS = (GLOBAL_MEAN, POPULARITY)  # the metrics need these, whichever models run
 
 
-@stage
+@uncached_task
 def prepare_fold(workspace: Workspace, window: Window) -> Fold:
     """Make `train` and `held_out` the tables of this window, and write them out."""
     with workspace.connect() as con:
@@ -47,7 +47,7 @@ def prepare_fold(workspace: Workspace, window: Window) -> Fold:
     return fold
 
 
-@stage
+@uncached_task
 def compute_statistics(
     workspace: Workspace, fold: Fold, statistics: list[Statistic]
 ) -> dict[Statistic, float]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nightreel.tasks.declaration import uncached_task
 from nightreel.tasks.fold import Fold
 from nightreel.tasks.models.contract import Predictor
 from nightreel.tasks.models.parallel import use_threads
@@ -12,7 +13,6 @@ from nightreel.tasks.models.ranker import Lists, top_n
 from nightreel.tasks.models.similarity import because, similar_items
 from nightreel.tasks.models.training_set import Floats, Indices, Pairs, Rows
 from nightreel.tasks.settings import Settings
-from nightreel.tasks.stage import stage
 
 FALLBACK = "trending"
 PAIRS_PER_BLOCK = 100_000  # predicting gathers two factor vectors for each pair
@@ -27,7 +27,7 @@ class Served(NamedTuple):
     because_idx: Indices  # -1 where no liked item is related
 
 
-@stage
+@uncached_task
 def finish_lists(fold: Fold, model: str, rating_model: str | None, settings: Settings) -> None:
     """Store the served lists and the similar items in the fold."""
     train, users = fold.training_set(), fold.array("ranked_users")

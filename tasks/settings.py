@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BaseModel, ByteSize, ConfigDict, Field, field_validator
 
@@ -10,10 +10,11 @@ from nightreel.tasks.models import parallel
 from nightreel.tasks.models.contract import Model
 from nightreel.tasks.models.registry import MODELS
 from nightreel.tasks.sources.settings import Columns, Input
+from nightreel.warehouse.cooccurrence import MAX_PAIRS
 from nightreel.warehouse.errors import unknown_name
+from nightreel.warehouse.records import SplitMethod
 
 Share = Annotated[float, Field(ge=0, le=1)]
-SplitMethod = Literal["time", "random", "kfold", "leave-last-out"]
 
 
 class Section(BaseModel):
@@ -44,11 +45,11 @@ class Similar(Section):
     neighbors: Annotated[int, Field(ge=1, le=1000)] = 50
     """Rows per item in `similar_items`, and the most per user in `similar_users`."""
     shrinkage: Annotated[float, Field(ge=0)] = 10
-    """An item similarity that rests on this many shared users is halved."""
+    """An item similarity that rests on one more than this many shared users is halved."""
 
 
 class Cooccurrence(Section):
-    max_pairs: Annotated[int, Field(ge=1)] = 75_000_000
+    max_pairs: Annotated[int, Field(ge=1)] = MAX_PAIRS
     """Beyond this many pairs, only the most rated items are counted. A pair takes 12 bytes."""
 
 

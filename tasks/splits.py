@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC
 from math import inf
 
+from nightreel.tasks.declaration import uncached_task
 from nightreel.tasks.settings import Split
-from nightreel.tasks.stage import stage
 from nightreel.tasks.workspace import Workspace
 from nightreel.warehouse.database import Connection, fetch_row, run
 from nightreel.warehouse.errors import NightreelError
@@ -39,7 +39,7 @@ def split_method(split: Split, profile: Profile, has_test_file: bool) -> str:
     return split.method
 
 
-@stage
+@uncached_task
 def plan_backtest(workspace: Workspace, method: str, fold: int = 0) -> Window | None:
     """Lay out the timeline. None if it cannot have rows on both sides of a cutoff."""
     split = workspace.settings.split
@@ -53,7 +53,7 @@ def plan_backtest(workspace: Workspace, method: str, fold: int = 0) -> Window | 
     return Window(f"fold {fold + 1}" if method == "kfold" else "backtest", cutoff)
 
 
-@stage
+@uncached_task
 def plan_earlier(workspace: Workspace, last: Window, count: int, fraction: float) -> list[Window]:
     """Up to `count` windows that lead up to `last` without a gap, oldest first."""
     windows = [last]

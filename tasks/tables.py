@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from nightreel.tasks import table_rows
 from nightreel.tasks.choice import choose_predictor
+from nightreel.tasks.declaration import uncached_task
 from nightreel.tasks.evaluation import Scores
 from nightreel.tasks.fold import Fold
 from nightreel.tasks.models.baseline import Baseline
@@ -15,7 +16,6 @@ from nightreel.tasks.models.mean import GLOBAL_MEAN
 from nightreel.tasks.models.training_set import COOCCURRENCE, Statistic
 from nightreel.tasks.serving import stranger_list
 from nightreel.tasks.settings import Settings
-from nightreel.tasks.stage import stage
 from nightreel.tasks.table_rows import Ids
 from nightreel.tasks.workspace import Workspace
 from nightreel.warehouse.database import Connection, define, run
@@ -31,7 +31,7 @@ def table_statistics(settings: Settings) -> tuple[Statistic, ...]:
     return (COOCCURRENCE, *settings.model("baseline").statistics())
 
 
-@stage
+@uncached_task
 def write_tables(
     workspace: Workspace,
     draft: Path,

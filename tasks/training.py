@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import ByteSize
 
+from nightreel.tasks.declaration import uncached_task
 from nightreel.tasks.fold import USERS_PER_TASK, Fold
 from nightreel.tasks.models.blend import Blend, Lesson
 from nightreel.tasks.models.contract import FitError, Model, Scorer
 from nightreel.tasks.models.parallel import use_threads
 from nightreel.tasks.models.ranker import top_n
 from nightreel.tasks.models.training_set import Rows
-from nightreel.tasks.stage import stage
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Fit:
     weights: dict[str, float]
 
 
-@stage
+@uncached_task
 def fit_model(fold: Fold, name: str, model: Model, lessons: list[Lesson], budget: Budget) -> Fit:
     """Fit and store one model. The blend builds on its parts' fits and on `lessons`."""
     _require_memory(model, fold, budget)
@@ -48,7 +48,7 @@ def fit_model(fold: Fold, name: str, model: Model, lessons: list[Lesson], budget
     return Fit(seconds, losses, getattr(scorer, "weights", {}) if isinstance(model, Blend) else {})
 
 
-@stage
+@uncached_task
 def rank_users(fold: Fold, name: str, start: int, n: int, budget: Budget) -> float:
     """Store the lists of one block of users. Returns the seconds that ranking took."""
     users = fold.array("ranked_users")[start : start + USERS_PER_TASK]
@@ -63,7 +63,7 @@ def rank_users(fold: Fold, name: str, start: int, n: int, budget: Budget) -> flo
     return seconds
 
 
-@stage
+@uncached_task
 def learn_lesson(fold: Fold, blend: Blend, budget: Budget) -> Lesson:
     """What the blend learns by comparing its parts with what users did next."""
     held_out = fold.held_out()

@@ -9,8 +9,13 @@ from duckdb import DuckDBPyRelation as Relation
 from nightreel.warehouse.database import quote_name, quote_text
 from nightreel.warehouse.errors import NightreelError
 
-FileFormat = Literal["parquet", "csv", "jsonl"]
-_COPY_OPTIONS = {"parquet": "format parquet", "csv": "format csv, header", "jsonl": "format json"}
+FileFormat = Literal["parquet", "csv", "jsonl", "json"]
+_COPY_OPTIONS = {
+    "parquet": "format parquet",
+    "csv": "format csv, header",
+    "jsonl": "format json",
+    "json": "format json",
+}
 # Spreadsheets run a cell that starts like this, unless it is a plain number.
 _FORMULA = r"\s*[=+@-].*|[\t\r].*"
 _NUMBER = r"[+-]?\d+(\.\d+)?"
@@ -20,6 +25,7 @@ def format_of(path: Path) -> FileFormat:
     by_suffix: dict[str, FileFormat] = {
         ".parquet": "parquet",
         ".csv": "csv",
+        ".json": "jsonl",
         ".jsonl": "jsonl",
         ".ndjson": "jsonl",
     }

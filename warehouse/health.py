@@ -2,12 +2,13 @@
 
 from datetime import datetime, timedelta
 from itertools import pairwise
+from statistics import median_low
 
-from nightreel.warehouse.history import being_served, published_nights
+from nightreel.warehouse.history import being_served
 from nightreel.warehouse.home import Home
 from nightreel.warehouse.records import RunRecord
 
-STALL_FACTOR = 2.5  # a source has stopped once it is quiet for this many of its longest pauses
+WEEKEND = 2  # quiet nights that never count as a stop
 RECENT_GROWTHS = 30
 
 
@@ -38,16 +39,21 @@ def describe(span: timedelta) -> str:
 
 def _stalled_since(nights: list[RunRecord]) -> datetime | None:
     """When the source last grew, if it has since been quiet for far longer than is its habit."""
-    published = published_nights(nights, nights[-1].source or "")
-    grown = [after for before, after in pairwise(published) if _has_grown(before, after)]
-    times = [night.started_at for night in published[:1] + grown][-RECENT_GROWTHS:]
+    runs = [n for n in nights if n.source == nights[-1].source and n.status != "failed"]
+    published = [(place, night) for place, night in enumerate(runs) if night.status == "published"]
+    grown = [place for (_, old), (place, new) in pairwise(published) if _has_grown(old, new)]
     if len(grown) < 2:
         return None
-    longest_pause = max(later - earlier for earlier, later in pairwise(times))
-    quiet = [n for n in nights if n.started_at > times[-1] and n.status != "failed"]
-    if len(quiet) >= 2 and quiet[-1].started_at - times[-1] > STALL_FACTOR * longest_pause:
-        return times[-1]
-    return None
+    places = [published[0][0], *grown][-RECENT_GROWTHS:]
+    times = [runs[place].started_at for place in places]
+    longest_lull = max(later - earlier - 1 for earlier, later in pairwise(places))  # in nights
+    usual_pause = median_low(
+        (later - earlier).total_seconds() for earlier, later in pairwise(times)
+    )
+    quiet_nights = len(runs) - 1 - places[-1]
+    # The clock is asked too, so that a few runs by hand in one afternoon raise no alarm.
+    is_overdue = (runs[-1].started_at - times[-1]).total_seconds() > usual_pause
+    return times[-1] if is_overdue and quiet_nights > max(WEEKEND, 2 * longest_lull) else None
 
 
 def _has_grown(before: RunRecord, after: RunRecord) -> bool:

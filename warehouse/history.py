@@ -58,6 +58,12 @@ def being_served(history: list[RunRecord]) -> RunRecord | None:
     return next((record for record in reversed(history) if record.changed_lists), None)
 
 
+def served_night(history: list[RunRecord]) -> RunRecord | None:
+    """The night that made the lists which readers see."""
+    served = being_served(history)
+    return next((r for r in history if served and r.run_id == served.lists_run_id), None)
+
+
 def _read(path: Path) -> RunRecord:
     try:
         return RunRecord.model_validate_json(path.read_bytes())

@@ -80,7 +80,9 @@ class Home:
         try:
             found = int(json.loads(self.marker.read_bytes())["format_version"])
         except (ValueError, KeyError, TypeError):
-            raise NightreelError(f"{self.marker} is damaged. Restore it from a backup.") from None
+            found = 0
+        if found < 1:
+            raise NightreelError(f"{self.marker} names no known format. Restore it from a backup.")
         if found > FORMAT_VERSION:
             raise NightreelError(
                 f"The home {self.root} has format {found}, and this release of Nightreel reads "

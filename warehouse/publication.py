@@ -32,11 +32,9 @@ def draft_path(current: Attempt) -> Path:
     return folder / "draft.duckdb"
 
 
-def served_copy(current: Attempt) -> Path | None:
-    """The kept copy of the lists being served. A reader may have the published file locked."""
-    served = being_served(current.earlier)
-    copy = served and current.home.kept_copy(served.run_id)
-    return copy if copy and copy.exists() else None
+def kept(home: Home, history: list[RunRecord]) -> list[RunRecord]:
+    """The nights and rollbacks that still have a copy, oldest first."""
+    return [r for r in history if r.changed_lists and home.kept_copy(r.run_id).exists()]
 
 
 def attach_draft(con: Connection, path: Path) -> None:
@@ -49,13 +47,11 @@ def attach_draft(con: Connection, path: Path) -> None:
 
 def publish_history(current: Attempt) -> None:
     """Publish this run's record beside the lists that are already being served."""
-    if copy := served_copy(current):
+    if served := being_served(current.earlier):
+        copy = current.home.kept_copy(served.run_id)
+        if not copy.exists():
+            raise NightreelError(f"{copy} is missing. Run a night with --force to make a new one.")
         shutil.copyfile(copy, draft_path(current))
-    elif being_served(current.earlier):
-        raise NightreelError(
-            f"The served lists have no copy in {current.home.publications}. "
-            "Publish a night with `nightreel run --force` first."
-        )
     publish(current)
 
 
@@ -78,8 +74,8 @@ def publish(current: Attempt) -> None:
 def expire_copies(home: Home, history: list[RunRecord], nights: int) -> None:
     """Keep the copies of the last `nights` nights and of what is served; drop the rest."""
     changes = [record for record in history if record.changed_lists]
-    kept = [record for record in changes if record.kind == "night"][-nights:] + changes[-1:]
-    kept_ids = {record.run_id for record in kept}
+    last_nights = [record for record in changes if record.kind == "night"][-nights:]
+    kept_ids = {record.run_id for record in last_nights + changes[-1:]}
     for copy in run_entries(home.publications, ".duckdb"):
         if copy.stem not in kept_ids:
             copy.unlink()

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from nightreel.warehouse.source_summary import SourceSummary
 
 Kind = Literal["night", "evaluate", "tune", "rollback"]
+SplitMethod = Literal["time", "random", "kfold", "leave-last-out"]
 Status = Literal["running", "published", "unchanged", "skipped", "failed"]
 
 RUN_ID_PATTERN = r"\d{8}-\d{6}-\d{6}"
@@ -77,6 +78,8 @@ class Profile(SourceSummary):
     has_varied_ratings: bool
     newest_at: datetime | None
     rejected_by_file: dict[str, int]
+    catalogue_rows: int  # of the items file
+    unended_files: list[str]  # text files with no line end after their last line
 
     @property
     def id_types(self) -> dict[str, str]:
@@ -117,6 +120,7 @@ class RunRecord(BaseModel):
     popular_ndcg: float | None = None
     gain_over_popular: Estimate | None = None  # in NDCG, paired over users
     failed_models: dict[str, str] = {}
+    had_accident: bool = False  # a model failed for a cause that may not recur
     blend_weights: dict[str, float] = {}
     restored_run_id: str | None = None
 

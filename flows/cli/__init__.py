@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from cyclopts import App, Parameter
 
-from nightreel.flows.cli import catalogue, operating, reading, running
+from nightreel.flows.cli import catalogue, experimenting, operating, reading, running
 from nightreel.flows.cli.terminal import say
 from nightreel.warehouse.errors import as_user_error
 
@@ -31,8 +31,8 @@ app = App(
 COMMANDS: list[Callable[..., None]] = [
     running.run,
     running.serve,
-    running.evaluate,
-    running.tune,
+    experimenting.evaluate,
+    experimenting.tune,
     reading.recommend,
     reading.similar,
     reading.sql,

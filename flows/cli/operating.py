@@ -4,11 +4,11 @@ import sys
 from datetime import timedelta
 from typing import Any
 
-from nightreel.flows.cli.options import Place, Reading
+from nightreel.flows.cli.options import Configured, Place, Reading
 from nightreel.flows.cli.output import print_json, print_line, print_records
 from nightreel.flows.cli.terminal import say
 from nightreel.warehouse.health import describe, problems
-from nightreel.warehouse.history import being_served, read_history
+from nightreel.warehouse.history import read_history, served_night
 from nightreel.warehouse.records import RunRecord, now
 
 RECENT_RUNS = 10
@@ -27,8 +27,7 @@ def status(*, max_age_hours: float = 26, options: Reading | None = None) -> None
     options = options or Reading()
     home = options.open()
     history = read_history(home)
-    served = being_served(history)
-    night = next((r for r in history if served and r.run_id == served.lists_run_id), None)
+    night = served_night(history)
     found = problems(home, history, now(), timedelta(hours=max_age_hours))
     runs = [_run_row(record) for record in reversed(history[-RECENT_RUNS:])]
     if options.format == "json":
@@ -45,7 +44,7 @@ def status(*, max_age_hours: float = 26, options: Reading | None = None) -> None
         sys.exit(1)
 
 
-def rollback(*, to: str | None = None, place: Place | None = None) -> None:
+def rollback(*, to: str | None = None, options: Configured | None = None) -> None:
     """Serve an earlier night again, without users erased or items denied since.
 
     ```
@@ -55,12 +54,19 @@ def rollback(*, to: str | None = None, place: Place | None = None) -> None:
     Args:
         to: The run id of a kept night. By default, the one before what is served.
     """
+    from nightreel.tasks.configuration import load_settings
     from nightreel.tasks.report.page import try_report
     from nightreel.tasks.rollback import roll_back
 
-    home = (place or Place()).open()
-    record = roll_back(home, to)
-    print_line(f"Serving the night {record.restored_run_id} again, from {record.served_model}.")
+    options = options or Configured()
+    home = options.open()
+    record = roll_back(home, to, load_settings(options.config, options.set).rules)
+    if options.format == "table":
+        print_line(f"Serving the night {record.restored_run_id} again, from {record.served_model}.")
+    else:
+        print_records(
+            [_run_row(record) | {"restored_run_id": record.restored_run_id}], options.format
+        )
     if warning := try_report(home):
         say(f"Warning: {warning}", style="yellow")
 

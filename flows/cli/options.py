@@ -37,17 +37,22 @@ class Reading(Place):
 
 @Parameter(name="*")
 @dataclass(kw_only=True)
-class Running(Reading):
+class Configured(Reading):
     config: Path | None = None
     """A TOML file of settings."""
-    models: str | None = None
-    """Models separated by commas; `nightreel models` lists them."""
-    top_n: int | None = None
-    """The length of each list; 10 unless set."""
     set: Annotated[list[str], Parameter(json_list=False, show_default=False)] = field(
         default_factory=list
     )
     """KEY=VALUE, repeatable; `nightreel settings` lists the keys."""
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class Running(Configured):
+    models: str | None = None
+    """Models separated by commas; `nightreel models` lists them."""
+    top_n: int | None = None
+    """The length of each list; 10 unless set."""
     verbose: bool = False
     """Show every stage, Prefect's own log, and tracebacks."""
 
@@ -69,7 +74,8 @@ class Running(Reading):
 
         given = [*self.set, *overrides]
         settings = load_settings(self.config, given, models=self.models, top_n=self.top_n)
-        check_source(source, settings.input)
         RuledItems.read(settings.rules)
-        self.open()
+        # In a home that is in use, a damaged source is a failed run, which `status` must see.
+        if not (self.open().marker.exists() and source and Path(source).exists()):
+            check_source(source, settings.input)
         return settings

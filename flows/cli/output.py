@@ -64,7 +64,9 @@ def _fetch(rows: Relation) -> Iterator[Row]:
 
 
 def _as_json(value: object) -> object:
-    return float(value) if isinstance(value, Decimal) else str(value)
+    if isinstance(value, Decimal):
+        return int(value) if value.as_tuple().exponent == 0 else float(value)
+    return str(value)
 
 
 def _print_table(header: Sequence[str], rows: Sequence[Row]) -> None:

@@ -73,7 +73,7 @@ def sql(statement: str, /, *, options: Reading | None = None) -> None:
         try:
             if (rows := con.sql(statement)) is not None:
                 print_rows(rows, options.format)
-        except duckdb.Error as error:
+        except (duckdb.Error, OverflowError) as error:
             raise NightreelError(str(error)) from None
 
 

@@ -23,6 +23,7 @@ select
     cast(record ->> '$.profile.repeated_rows' as bigint) as repeated_rows,
     cast(record ->> '$.profile.rejected_rows' as bigint) as rejected_rows,
     record -> 'settings' as settings,
+    record -> 'stages' as stage_timings,
     record ->> 'version' as version
 from records;
 
@@ -49,4 +50,5 @@ comment on column runs.ratings is 'Distinct pairs of user and item.';
 comment on column runs.repeated_rows is 'Rows merged into another row of the same pair.';
 comment on column runs.rejected_rows is 'Rows that could not be read.';
 comment on column runs.settings is 'Every setting, as JSON.';
+comment on column runs.stage_timings is 'As JSON; the table stage_timings has them as rows.';
 comment on column runs.version is 'The release of Nightreel.';

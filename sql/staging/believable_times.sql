@@ -6,7 +6,7 @@ with days as (
         cast(rated_at as date) as rated_date,
         count(*) as day_rows
     from events
-    where not is_test and rated_at >= '1970-01-02'  -- zero often stands for "unknown"
+    where not is_test and epoch_us(rated_at) != 0
     group by rated_date
 ),
 
@@ -32,6 +32,6 @@ breaks as (
 )
 
 select
-    coalesce(max(rated_date) filter (where is_start), date '1970-01-02') as from_date,
+    coalesce(max(rated_date) filter (where is_start), date '-infinity') as from_date,
     coalesce(min(rated_date) filter (where is_end), date 'infinity') as before_date
 from breaks;

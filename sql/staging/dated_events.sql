@@ -9,7 +9,8 @@ select
     case
         when
             events.is_test
-            or events.rated_at >= believable_times.from_date
+            or epoch_us(events.rated_at) != 0  -- zero often stands for "unknown"
+            and events.rated_at >= believable_times.from_date
             and events.rated_at < believable_times.before_date
             then epoch_us(events.rated_at) / 86400e6
     end as event_day

@@ -7,6 +7,10 @@ rejected as (
     select coalesce(histogram(file), map()) as rejected_by_file from rejected_rows
 ),
 
+titled as (
+    select count(*) as catalogue_rows from catalogue
+),
+
 accepted as (
     select
         count(*) as accepted_rows,
@@ -28,7 +32,9 @@ select
     accepted.newest_at,
     repeated.repeated_rows,
     rejected.rejected_by_file,
+    titled.catalogue_rows,
     accepted.accepted_rows - repeated.repeated_rows as ratings
 from accepted
 cross join repeated
-cross join rejected;
+cross join rejected
+cross join titled;

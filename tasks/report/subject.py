@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from nightreel.warehouse.errors import NightreelError
-from nightreel.warehouse.history import being_served, published_nights, read_history
+from nightreel.warehouse.history import being_served, published_nights, read_history, served_night
 from nightreel.warehouse.home import Home
 from nightreel.warehouse.records import Estimate, RunRecord
 
@@ -23,9 +23,7 @@ class Subject:
                 f"Nothing has run in {home.root}, so there is nothing to report. "
                 "Start with `nightreel run SOURCE`, or point --home at another folder."
             )
-        served = being_served(history)
-        night = next((r for r in history if served and r.run_id == served.lists_run_id), None)
-        return cls(home, history, served, night)
+        return cls(home, history, being_served(history), served_night(history))
 
     @property
     def run(self) -> RunRecord:

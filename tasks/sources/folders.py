@@ -1,7 +1,7 @@
 """Which files of a folder hold ratings, and which one holds titles."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path, PurePath
@@ -33,9 +33,13 @@ class Files:
     items: Path | None = None
     skipped: tuple[str, ...] = ()
 
+    def unended(self) -> list[str]:
+        """The text files of ratings that have no line end after their last line."""
+        return [name for name, path in self.ratings.items() if _lacks_line_end(path)]
 
-def files_of(path: Path, input: Input) -> Files:
-    """What would be read from a folder, or from one ratings file."""
+
+def files_of(path: Path, input: Input, others: Sequence[Path] = ()) -> Files:
+    """What would be read from a folder or one ratings file. `others` have some other use."""
     items = input.items.expanduser() if input.items else None
     if not path.is_dir():
         if not items and MOVIELENS_RATINGS.fullmatch(path.name.lower()):
@@ -44,12 +48,14 @@ def files_of(path: Path, input: Input) -> Files:
 
     inside = _visible(path)
     if len(inside) == 1 and inside[0].is_dir() and not PARTITION.fullmatch(inside[0].name):
-        return files_of(inside[0], input)  # as a zip unpacks
+        return files_of(inside[0], input, others)  # as a zip unpacks
     items = items or _items_file(path)
     found = {
         entry.relative_to(path).as_posix(): entry
         for entry in _walk(path)
-        if not (items and entry.exists() and entry.samefile(items))
+        if not (
+            entry.exists() and any(other and entry.samefile(other) for other in (items, *others))
+        )
     }
     ratings = {name: file for name, file in found.items() if _holds_ratings(file, input.pattern)}
     if not ratings:
@@ -88,6 +94,15 @@ def _holds_ratings(path: Path, pattern: str | None) -> bool:
     if pattern:
         return fnmatch(name, pattern.lower())
     return bool(DATA.fullmatch(name)) and not (NOT_RATINGS.fullmatch(name) or ITEMS.fullmatch(name))
+
+
+def _lacks_line_end(path: Path) -> bool:
+    if path.suffix.lower() in (".gz", ".parquet", ".pq"):
+        return False
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 2, 0))  # a line end takes two bytes in UTF-16
+        ending = file.read()
+    return bool(ending) and not set(ending) & set(b"\r\n")
 
 
 def _items_file(folder: Path) -> Path | None:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -47,8 +48,11 @@ def check_source(source: str, input: Input) -> str:
     return str(path)
 
 
-def fetch_source(source: str, input: Input, scratch: Path) -> Source:
-    """Download, unpack or generate the source. Writes only in `scratch` and the download cache."""
+def fetch_source(source: str, input: Input, scratch: Path, others: Sequence[Path] = ()) -> Source:
+    """Download, unpack or generate the source. Writes only in `scratch` and the download cache.
+
+    `others` are files that hold no ratings, though they may lie in the source's folder.
+    """
     name = check_source(source, input)
     unpacked = scratch / "source"
     with reading(source):
@@ -64,7 +68,7 @@ def fetch_source(source: str, input: Input, scratch: Path) -> Source:
             with zipfile.ZipFile(path) as archive:
                 archive.extractall(unpacked, _members(path, input))
             path = unpacked
-        files = files_of(path, input)
+        files = files_of(path, input, others)
     return Source(name, _fingerprint(files), files)
 
 

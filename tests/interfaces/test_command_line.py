@@ -80,8 +80,9 @@ def test_light_commands_load_neither_prefect_nor_numba(demo_home):
 import sys
 from nightreel.flows.cli import app
 home = ["--home", sys.argv[1]]
-for words in (["--help"], ["recommend", "1", *home], ["sql", "from runs", *home], ["status", *home]):
-    app(words)
+app(["--help"])
+for words in (["recommend", "1"], ["sql", "from runs"], ["status"]):
+    app(words + home)
 assert not {"prefect", "numba"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, demo_home.root], check=True, capture_output=True)

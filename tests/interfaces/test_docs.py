@@ -40,7 +40,7 @@ def first_cells(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda p: p.name)
 def test_the_commands_run(page, shop, cli, demo_home, monkeypatch):
-    """In a copy of the demo's home. A command that would not end, or would download, is only parsed."""
+    """In a copy of the demo's home. One that would never end, or would download, is only parsed."""
     monkeypatch.chdir(shop.folder)
     shutil.copytree(demo_home.root, "nightreel-data")
     write_csv(shop.folder / "test.csv", [(1, 2, 3, shop.rows[0][3])])

@@ -8,6 +8,7 @@ import httpx
 from prefect import flow
 from prefect.client.orchestration import get_client
 from prefect.flow_engine import run_flow
+from prefect.states import Scheduled
 
 from nightreel.flows import nightly
 from tests.support.nights import column
@@ -40,7 +41,7 @@ def test_serve_runs_the_schedule_and_a_triggered_night(shop):
         assert address == f"PREFECT_API_URL={url}"
         completed = {"state": {"type": {"any_": ["COMPLETED"]}}}
         scheduled, *_ = wait_until(lambda: api(url, "flow_runs", flow_runs=completed))
-        assert scheduled["auto_scheduled"]
+        assert "auto-scheduled" in scheduled["tags"]
         assert column(shop.home, "select max(rank) from recommendations") == [10]
 
         (deployment,) = api(url, "deployments")
@@ -64,9 +65,8 @@ def test_of_several_missed_schedules_only_one_does_work(shop):
     parameters = {"source": str(shop.source), "home": str(shop.home.root), "models": "popular"}
     with get_client(sync_client=True) as client:
         for days_ago in (2, 3, 1):
-            missed = client.create_flow_run(nightly, parameters=parameters)
-            missed.auto_scheduled = True
-            missed.expected_start_time = datetime.now(UTC) - timedelta(days=days_ago)
+            due = Scheduled(scheduled_time=datetime.now(UTC) - timedelta(days=days_ago))
+            missed = client.create_flow_run(nightly, tags=["auto-scheduled"], state=due)
             shop.write([*shop.rows, (99, days_ago, 3, shop.rows[0][3])])
             run_flow(nightly, missed, parameters)
     assert shop.statuses() == ["published", "skipped", "skipped"]

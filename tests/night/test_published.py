@@ -83,7 +83,8 @@ def test_the_reason_is_the_nearest_item_that_the_user_liked(demo_home):
             select item_id as a, other_item_id as b, users from item_cooccurrence
             union all select other_item_id, item_id, users from item_cooccurrence
         ), similarity as (
-            select a, b, pairs.users / sqrt(x.users * y.users) * pairs.users / (pairs.users + 10) s
+            select a, b, pairs.users / sqrt(x.users * y.users)
+                * (pairs.users - 1) / (pairs.users + 9) s
             from pairs join items x on a = x.item_id join items y on b = y.item_id
         )
         select max(s) - max(s) filter (where b = because_item_id)

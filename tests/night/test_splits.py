@@ -153,3 +153,8 @@ def test_users_active_years_apart_are_not_strays(split):
     with split(rows) as s:
         assert s.profile.stray_times == 0
         assert {user % 2 for user, _, _ in s.sides(s.backtest())[1]} == {1}
+
+
+def test_times_may_be_small_counters(split):
+    with split([(*row[:3], tick) for tick, row in enumerate(ROWS, 1)]) as s:
+        assert (s.method, s.profile.stray_times) == ("time", 0)

@@ -7,7 +7,7 @@ from nightreel.tasks.rules import RuledItems
 from nightreel.warehouse.database import connect
 from nightreel.warehouse.errors import NightreelError
 from nightreel.warehouse.publication import attach_draft
-from tests.support.nights import START, column, mentions_of_user, two_tastes, write_csv
+from tests.support.nights import HEADER, START, column, mentions_of_user, two_tastes, write_csv
 
 FIRST_ROW = "where user_id = 1 and rank = 1"
 SEEN = "(select min(item_id) from ratings where user_id = 1)"
@@ -114,3 +114,37 @@ def test_drift_is_judged_within_one_source(shop):
     )
     assert shop.night(source=other).outcome is None
     assert column(shop.home, "select count(distinct run_id) from served_history") == [1]
+    assert shop.night().outcome.changed_share == 0
+    assert column(shop.home, "select count(distinct run_id) from served_history") == [2]
+
+
+def test_a_cut_is_not_excused_by_repeats_and_one_lost_user(shop):
+    shop.write([*shop.rows * 3, (99, 1, 3, START)])
+    shop.night()
+    shop.write(shop.rows)
+    assert_stopped(shop, "source_shrank")
+
+
+def test_what_a_new_day_may_and_may_not_bring(shop):
+    folder = shop.source = shop.folder / "daily"
+    write_csv(folder / "day-1.csv", shop.rows)
+    titles = [(item, f"Film {item}") for item in range(1, 41)]
+    write_csv(folder / "items.csv", titles, ("item_id", "title"))
+    (folder / "withdrawn.txt").write_text("1")
+    deny = f"rules.deny_items={folder / 'withdrawn.txt'}"
+    shop.night(deny)
+    new_day = write_csv(folder / "day-2.csv", [(1, 2, "", START), (1, 4, 3, START)])
+    whole = new_day.read_bytes()
+    for cut in (8, 15):  # within the time, and before the rating
+        new_day.write_bytes(whole[:-cut])
+        assert_stopped(shop, "file_cut_off", deny)
+    new_day.write_bytes(whole)
+    assert shop.night(deny).status == "published"
+    write_csv(folder / "items.csv", titles[:4], ("item_id", "title"))
+    assert "items file" in assert_stopped(shop, "source_shrank", deny)
+
+
+def test_losing_a_column_is_stopped(shop):
+    shop.night()
+    shop.write([row[:3] for row in shop.rows], HEADER[:3])
+    assert_stopped(shop, "columns_lost")

@@ -5,6 +5,7 @@ import sys
 import duckdb
 import pytest
 
+from nightreel.tasks.models.registry import MODELS
 from nightreel.warehouse import home as home_module
 from nightreel.warehouse.attempt import attempt
 from nightreel.warehouse.errors import NightreelError
@@ -111,3 +112,12 @@ def test_a_client_that_writes_to_the_file_stops_nothing(shop, cli):
         shop.night(top_n=3)
         assert column(shop.home, "select max(rank) from recommendations") == [3]
     assert len(list(shop.home.root.glob("*.wal-before-*"))) == 1
+
+
+def test_a_model_that_met_with_an_accident_gets_another_night(shop, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(MODELS["item_cf"], "fit", lambda *_: 1 / 0)
+        assert list(shop.night(models="item_cf,popular").failed_models) == ["item_cf"]
+    for _ in range(2):
+        shop.night(models="item_cf,popular")
+    assert shop.statuses() == ["published", "published", "unchanged"]

@@ -57,10 +57,15 @@ def test_a_denied_item_does_not_come_back_and_its_place_is_filled(shop):
     assert len(read(shop.home, "from recommend(-1)")) == 10
 
 
-def test_a_night_of_some_other_source_can_be_undone_whole(shop):
+def test_it_reaches_past_a_night_of_some_other_source(shop):
     shop.night()
+    shop.write(shop.rows[12:])
+    shop.night(f"rules.deny_items={shop.id_file('deny.txt', [3])}")
     before = served(shop.home)
     strangers = [(user + 1000, *rest) for user, *rest in two_tastes(seed=1)]
     shop.night(source=write_csv(shop.folder / "other.csv", strangers))
     roll_back(shop.home)
     assert served(shop.home) == before
+    roll_back(shop.home)
+    assert mentions_of_user(shop.home, 1) == []
+    assert not read(shop.home, "from recommendations where item_id = 3")

@@ -62,3 +62,5 @@ def test_the_exit_code_follows_the_last_night(shop, cli):
     shop.write(shop.rows)
     shop.night()
     assert status()[0] == 0
+    shop.source.write_text("")
+    assert cli("run", shop.source, "--home", shop.home.root).code == status()[0] == 1

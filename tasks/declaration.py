@@ -4,4 +4,4 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 # Tasks act through files, so a cached result would skip the work, and hashing inputs is waste.
-stage = task(cache_policy=NO_CACHE, persist_result=False)
+uncached_task = task(cache_policy=NO_CACHE, persist_result=False)

@@ -1,0 +1,123 @@
+"""The commands that compare models and settings."""
+
+import shlex
+from pathlib import Path
+from typing import Literal
+
+from nightreel.flows.cli.options import Count, Running, Source
+from nightreel.flows.cli.output import print_records
+from nightreel.flows.cli.running import flow_running
+from nightreel.flows.cli.summary import print_evaluations
+from nightreel.flows.cli.terminal import say
+from nightreel.warehouse.errors import NightreelError
+from nightreel.warehouse.export import require_writable
+from nightreel.warehouse.records import SplitMethod
+
+Metric = Literal[
+    "ndcg", "ndcg_liked", "precision", "recall", "map", "mrr", "hit_rate", "rmse", "mae"
+]
+DEFAULT_TRIALS = 20
+TUNED_HEADER = "# Written by `nightreel tune`, which may overwrite it.\n"
+
+
+def evaluate(
+    source: Source,
+    /,
+    *,
+    split: SplitMethod | None = None,
+    test: Path | None = None,
+    predictions: Path | None = None,
+    options: Running | None = None,
+) -> None:
+    """Compare models on held-out rows. The served lists stay as they are.
+
+    ```
+    nightreel evaluate demo --split kfold --models baseline,bias_svd
+    nightreel evaluate train.csv --test test.csv --format json
+    ```
+
+    Args:
+        split: How to hold rows out. By default by time, or at random if there are no times.
+        test: Hold out this file instead, and train on all of the source.
+        predictions: Write each rating model's held-out predictions to this CSV file.
+    """
+    options = options or Running()
+    settings = options.checked_settings(source, *_split_overrides(split, test))
+    if predictions:
+        require_writable(predictions, ours="model,user_id,item_id,prediction")
+    with flow_running(options):
+        from nightreel.flows.evaluation import evaluation
+
+        record = evaluation(source, options.home, settings, test, predictions)
+    print_evaluations(record, options.format)
+
+
+def tune(
+    source: Source,
+    /,
+    *,
+    trials: Count | None = None,
+    seconds: Count | None = None,
+    grid: bool = False,
+    points: Count = 6,
+    metric: Metric | None = None,
+    parallel: Count = 1,
+    split: SplitMethod | None = None,
+    test: Path | None = None,
+    output: Path | None = None,
+    options: Running | None = None,
+) -> None:
+    """Search for better settings, and write a config file for run.
+
+    Trials are scored on validation rows, which come before the backtest's. Settings that you
+    give are held fixed.
+
+    ```
+    nightreel tune demo --models ials --trials 30
+    nightreel tune demo --models baseline,baseline_independent --grid
+    ```
+
+    Args:
+        trials: The most trials per model; 20 unless --seconds or --grid is given.
+        seconds: Start no trial after this long, shared among the models.
+        grid: Try every combination of evenly spread values, instead of Optuna's choices.
+        points: Values per setting in the grid.
+        metric: By default, rmse for rating models and ndcg for the others.
+        parallel: Trials at once, for a Dask cluster.
+        split: As for evaluate.
+        test: As for evaluate; no trial sees these rows.
+        output: The config file to write. By default, HOME/tuned.toml.
+    """
+    from nightreel.tasks.configuration import config_text
+
+    options = options or Running()
+    settings = options.checked_settings(source, *_split_overrides(split, test))
+    path = output or options.home / "tuned.toml"
+    if output or path.exists():
+        require_writable(path, ours=TUNED_HEADER)
+    trials = trials or (None if seconds or grid else DEFAULT_TRIALS)
+    with flow_running(options):
+        from nightreel.flows.tuning import Plan, best_trials, tuning
+
+        plan = Plan(trials, seconds, points if grid else None, metric, parallel)
+        best = best_trials(tuning(source, options.home, settings, test, plan))
+    changes = {f"{t.model}.{key}": value for t in best for key, value in t.settings.items()}
+    # Without this command's own --models and --split, which were about the search.
+    text = config_text(options.config, options.set, changes)
+    path.write_text(TUNED_HEADER + text, encoding="utf-8")
+    rows = [t.model_dump() | {"settings": _assignments(t.settings)} for t in best]
+    print_records(rows, options.format)
+    say(f"\nTo use these: {shlex.join(['nightreel', 'run', source, '--config', str(path)])}")
+
+
+def _assignments(settings: dict[str, object]) -> str:
+    shown = {key: f"{v:.4g}" if isinstance(v, float) else v for key, v in settings.items()}
+    return ", ".join(f"{key}={value}" for key, value in shown.items())
+
+
+def _split_overrides(split: SplitMethod | None, test: Path | None) -> list[str]:
+    if test and split:
+        raise NightreelError("Give either --split or --test, not both.")
+    if test and not test.is_file():
+        raise NightreelError(f"The test file {test} does not exist.")
+    return [f"split.method={split}"] if split else []
