@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from nightreel.tasks.fold import Fold
 from nightreel.tasks.models.contract import Predictor
-from nightreel.tasks.models.parallel import use_threads
+from nightreel.tasks.models.kernels.parallel import use_threads
+from nightreel.tasks.models.kernels.reasons import because
+from nightreel.tasks.models.kernels.similarity import similar_items
 from nightreel.tasks.models.ranker import Lists, top_n
-from nightreel.tasks.models.similarity import because, similar_items
 from nightreel.tasks.models.training_set import Floats, Indices, Pairs, Rows
 from nightreel.tasks.settings import Settings
 from nightreel.tasks.stage import stage

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ByteSize, ConfigDict, Field, field_validator
 
-from nightreel.tasks.models import parallel
 from nightreel.tasks.models.contract import Model
+from nightreel.tasks.models.kernels import parallel
 from nightreel.tasks.models.registry import MODELS
 from nightreel.tasks.sources.settings import Columns, Input
 from nightreel.warehouse.errors import unknown_name

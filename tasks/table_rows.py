@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from nightreel.tasks.fold import Fold
 from nightreel.tasks.models.factors import Factors
+from nightreel.tasks.models.kernels.similarity import Similar
 from nightreel.tasks.models.ranker import Lists
-from nightreel.tasks.models.similarity import Similar
 from nightreel.tasks.models.training_set import COOCCURRENCE, Indices
 from nightreel.tasks.serving import Served
 

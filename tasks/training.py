@@ -9,7 +9,7 @@ from pydantic import ByteSize
 from nightreel.tasks.fold import USERS_PER_TASK, Fold
 from nightreel.tasks.models.blend import Blend, Lesson
 from nightreel.tasks.models.contract import FitError, Model, Scorer
-from nightreel.tasks.models.parallel import use_threads
+from nightreel.tasks.models.kernels.parallel import use_threads
 from nightreel.tasks.models.ranker import top_n
 from nightreel.tasks.models.training_set import Rows
 from nightreel.tasks.stage import stage

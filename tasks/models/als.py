@@ -7,18 +7,18 @@ from pydantic import Field
 
 from nightreel.tasks.models.contract import Model, Search
 from nightreel.tasks.models.factors import Factors
-from nightreel.tasks.models.iterative import (
+from nightreel.tasks.models.kernels.iterative import (
     FactorCount,
     Stars,
     Tolerance,
+    factor_bytes,
     random_factors,
     run_epochs,
     sparsity,
 )
-from nightreel.tasks.models.least_squares import solve_rows
+from nightreel.tasks.models.kernels.least_squares import solve_rows
+from nightreel.tasks.models.kernels.sparse import transpose
 from nightreel.tasks.models.mean import GLOBAL_MEAN, global_mean
-from nightreel.tasks.models.simd import LANES
-from nightreel.tasks.models.sparse import transpose
 from nightreel.tasks.models.training_set import Floats, Rows, Shape, Statistic, TrainingSet
 
 _REG_SCALE = 0.175  # unless set, reg is this times the ratings' spread and their `sparsity`
@@ -26,10 +26,10 @@ _STEPS = 2  # of conjugate gradient per row; each epoch starts where the last en
 
 
 class Als(Model):
-    """mu + b_u + b_i + p_u . q_i, with L2 weighted by rating count (Zhou et al. 2008).
+    """Learns factors and biases by alternating least squares.
 
-    The loss kept is the whole objective, per rating. An unknown user or item has no bias
-    and no factors.
+    mu + b_u + b_i + p_u . q_i, with L2 weighted by rating count (Zhou et al. 2008). The loss kept
+    is the whole objective, per rating. An unknown user or item has no bias and no factors.
     """
 
     predicts_ratings = True
@@ -41,13 +41,12 @@ class Als(Model):
     reg: Annotated[float | None, Field(ge=0, le=100), Search(0.02, 0.3, log=True)] = None
     """The L2 penalty per rating. Unless set, sparser or noisier data gets more."""
     tolerance: Tolerance = 1e-4
-    """Stop once an epoch changes the training loss by less than this share; 0 never does."""
 
     def statistics(self) -> tuple[Statistic, ...]:
         return (GLOBAL_MEAN,)
 
     def memory_bytes(self, shape: Shape) -> int:
-        return 28 * shape.ratings + 12 * (shape.users + shape.items) * (self.factors + LANES)
+        return 28 * shape.ratings + factor_bytes(shape, self.factors)
 
     def fit(self, train: TrainingSet) -> Factors:
         users, items, ratings = train.shape

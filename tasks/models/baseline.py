@@ -13,9 +13,10 @@ Shrinkage = Annotated[float, Field(ge=0), Search(0, 50)]
 
 
 class Baseline(Model):
-    """mu + b_u + b_i, with the item biases first and the users' from what they leave.
+    """Adds a bias for the item, then one for the user, to the mean.
 
-    An unknown user or item has no bias (Koren 2008).
+    mu + b_u + b_i, with the users' biases from what the items' leave (Koren 2008). An unknown
+    user or item has no bias.
     """
 
     predicts_ratings = True

@@ -6,7 +6,10 @@ from nightreel.tasks.models.training_set import Statistic
 
 
 class BaselineIndependent(Baseline):
-    """mu + b_u + b_i, each bias a shrunk mean distance from mu."""
+    """Adds user and item biases, each found alone, to the mean.
+
+    mu + b_u + b_i, each bias a shrunk mean distance from mu.
+    """
 
     def user_biases(self) -> Statistic:
         return Statistic("independent_user_biases", (("reg", self.user_reg),), (GLOBAL_MEAN,))

@@ -3,24 +3,23 @@
 from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import diags_array
 from scipy.sparse.linalg import LinearOperator, cg
 
 from nightreel.tasks.models.contract import Model, Search
 from nightreel.tasks.models.factors import Factors, biases_only
+from nightreel.tasks.models.kernels.parallel import in_parallel, serial_blas
+from nightreel.tasks.models.kernels.sparse import to_scipy
 from nightreel.tasks.models.mean import GLOBAL_MEAN, global_mean
-from nightreel.tasks.models.parallel import in_parallel
-from nightreel.tasks.models.training_set import Shape, Statistic, TrainingSet
-
-Doubles = NDArray[np.float64]
+from nightreel.tasks.models.training_set import Doubles, Shape, Statistic, TrainingSet
 
 
 class BaselineLeastSquares(Model):
-    """mu + b_u + b_i, minimising squared error + reg (sum of b_u^2 + sum of b_i^2).
+    """Adds user and item biases, fitted together, to the mean.
 
-    Conjugate gradient solves the normal equations. An unknown user or item has no bias.
+    mu + b_u + b_i, minimising squared error + reg (sum of b_u^2 + sum of b_i^2) by conjugate
+    gradient. An unknown user or item has no bias.
     """
 
     predicts_ratings = True
@@ -32,13 +31,14 @@ class BaselineLeastSquares(Model):
         return (GLOBAL_MEAN,)
 
     def memory_bytes(self, shape: Shape) -> int:
-        return 24 * shape.ratings + 64 * (shape.users + shape.items)
+        return 16 * shape.ratings + 64 * (shape.users + shape.items)
 
+    @serial_blas
     def fit(self, train: TrainingSet) -> Factors:
         users, items, _ = train.shape
-        indptr, indices, ratings = train.by_user
         mu = global_mean(train)
-        matrix = csr_array((ratings - np.float64(mu), indices, indptr), shape=(users, items))
+        matrix = to_scipy(train.by_user, items)
+        matrix.data = matrix.data - np.float64(mu)
 
         def across(biases: Doubles) -> Doubles:
             """Each user's sum over their items' entries of `biases`, then each item's likewise."""

@@ -9,19 +9,19 @@ import numpy as np
 from pydantic import Field
 
 from nightreel.tasks.models.contract import Model, Search
-from nightreel.tasks.models.day_biases import DayBiases, DaySampler
 from nightreel.tasks.models.factors import Factors
-from nightreel.tasks.models.gibbs import Side, draw_precision
-from nightreel.tasks.models.iterative import Stars
+from nightreel.tasks.models.kernels.day_biases import DayBiases, DaySampler
+from nightreel.tasks.models.kernels.gibbs import Side, draw_precision
+from nightreel.tasks.models.kernels.iterative import Stars
+from nightreel.tasks.models.kernels.parallel import in_parallel, serial_blas
+from nightreel.tasks.models.kernels.simd import LANES
+from nightreel.tasks.models.kernels.sparse import transpose
 from nightreel.tasks.models.mean import GLOBAL_MEAN, global_mean
-from nightreel.tasks.models.parallel import in_parallel, use_threads
-from nightreel.tasks.models.simd import LANES
-from nightreel.tasks.models.sparse import transpose
 from nightreel.tasks.models.training_set import Floats, Pairs, Shape, Statistic, TrainingSet
 
 # Factors turn slowly along the chain, so only this many neighbouring samples are averaged as such.
 _BATCH = 10
-_RANK_PER_FACTOR = 2
+_RANK_PER_FACTOR = 2  # the mean of many samples needs more columns than any one of them
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,12 @@ class DatedFactors(Factors):
 
 
 class BayesianSvdPlusPlus(Model):
-    """SVD++ on both the user and the item side, plus day biases, averaged over Gibbs samples.
+    """Averages many sampled factor models, with nothing to tune.
 
-    Rendle, Zhang and Koren 2019. Priors are learned, and so is how noisy each user and item is.
-    The mean over samples is kept as factors of twice the length. An unknown user, item or day
-    has no bias and no factors.
+    SVD++ on both the user and the item side, plus day biases, by Gibbs sampling (Rendle, Zhang
+    and Koren 2019). Priors are learned, and so is how noisy each user and item is. The mean over
+    samples is kept as factors of twice the length. An unknown user, item or day has no bias and
+    no factors.
     """
 
     predicts_ratings = True
@@ -59,13 +60,15 @@ class BayesianSvdPlusPlus(Model):
     def memory_bytes(self, shape: Shape) -> int:
         return 80 * shape.ratings + 100 * (shape.users + shape.items) * (self.factors + LANES)
 
+    @serial_blas
     def fit(self, train: TrainingSet) -> DatedFactors:
         stars, mu = Stars.of(train), global_mean(train)
         chain = _Chain(train, stars.around(mu, train.by_user.values), self.factors)
-        for _ in range(self.samples // 10):
+        burn_in = self.samples // 10
+        for _ in range(burn_in):
             chain.step()
 
-        kept = self.samples - self.samples // 10
+        kept = self.samples - burn_in
         user_bias, item_bias = (np.zeros(rows, np.float32) for rows in train.shape[:2])
         p, q = (np.empty((rows, 0), np.float32) for rows in train.shape[:2])
         for start in range(0, kept, _BATCH):
@@ -130,7 +133,6 @@ class _Chain:
 def _compress(p: Floats, q: Floats, rank: int) -> tuple[Floats, Floats]:
     """The factors of at most `rank` columns whose product is nearest to p q'."""
     (p_basis, p_part), (q_basis, q_part) = in_parallel(np.linalg.qr, (p, q))
-    with use_threads(1):
-        left, values, right = np.linalg.svd(p_part @ q_part.T, full_matrices=False)
-        root = np.sqrt(values[:rank])
-        return p_basis @ (left[:, :rank] * root), q_basis @ (right[:rank].T * root)
+    left, values, right = np.linalg.svd(p_part @ q_part.T, full_matrices=False)
+    root = np.sqrt(values[:rank])
+    return p_basis @ (left[:, :rank] * root), q_basis @ (right[:rank].T * root)

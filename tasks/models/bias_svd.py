@@ -9,24 +9,25 @@ from pydantic import Field
 
 from nightreel.tasks.models.contract import Model, Search
 from nightreel.tasks.models.factors import Factors
-from nightreel.tasks.models.iterative import (
+from nightreel.tasks.models.kernels.iterative import (
     FactorCount,
     Stars,
     Tolerance,
+    factor_bytes,
     random_factors,
     run_epochs,
     sparsity,
 )
+from nightreel.tasks.models.kernels.sgd import Grid, Rates, Weights
 from nightreel.tasks.models.mean import GLOBAL_MEAN, global_mean
-from nightreel.tasks.models.sgd import Grid, Rates, Weights
-from nightreel.tasks.models.simd import LANES
 from nightreel.tasks.models.training_set import Shape, Statistic, TrainingSet
 
 
 class BiasSvd(Model):
-    """mu + b_u + b_i + p_u . q_i, by SGD on squared error with L2 (Koren et al. 2009).
+    """Learns user and item factors and biases by gradient descent.
 
-    An unknown user or item has no bias and no factors.
+    mu + b_u + b_i + p_u . q_i, on squared error with L2 (Koren et al. 2009). An unknown user or
+    item has no bias and no factors.
     """
 
     predicts_ratings = True
@@ -43,7 +44,6 @@ class BiasSvd(Model):
     reg: Annotated[float | None, Field(ge=0, le=100), Search(0.01, 0.2, log=True)] = None
     """The L2 penalty at each step. Unless set, sparser or noisier data gets more."""
     tolerance: Tolerance = 1e-5
-    """Stop once an epoch changes the training loss by less than this share; 0 never does."""
     initial_sd: Annotated[float, Field(gt=0, le=1)] = 0.01
     """The spread of the random factors that training starts from."""
 
@@ -51,7 +51,7 @@ class BiasSvd(Model):
         return (GLOBAL_MEAN,)
 
     def memory_bytes(self, shape: Shape) -> int:
-        return 20 * shape.ratings + 12 * (shape.users + shape.items) * (self.factors + LANES)
+        return 20 * shape.ratings + factor_bytes(shape, self.factors)
 
     def fit(self, train: TrainingSet) -> Factors:
         users, items, _ = train.shape

@@ -8,13 +8,14 @@ import numpy as np
 from pydantic import Field
 
 from nightreel.tasks.models.contract import FitError, Model, Search
-from nightreel.tasks.models.inverse import invert_upper, upper_rows
-from nightreel.tasks.models.parallel import bare_kernel, in_parallel
+from nightreel.tasks.models.kernels.inverse import invert_upper, upper_rows
+from nightreel.tasks.models.kernels.parallel import bare_kernel, in_parallel
+from nightreel.tasks.models.kernels.simd import LANES, fma, load, padded, splat, store
+from nightreel.tasks.models.kernels.sparse import binary, column_counts, keep_entries, take_rows
 from nightreel.tasks.models.ranker import TILE_ITEMS, Contest, enter_tile
-from nightreel.tasks.models.simd import LANES, fma, load, padded, splat, store
-from nightreel.tasks.models.sparse import Flags, binary, column_counts, keep_entries, take_rows
 from nightreel.tasks.models.training_set import (
     COOCCURRENCE,
+    Flags,
     Floats,
     Indices,
     Rows,
@@ -60,9 +61,10 @@ class ItemWeights:
 
 
 class Ease(Model):
-    """With P = (G + reg I)^-1 and G the co-occurrence counts, i gives j the weight -P_ij / P_jj.
+    """Solves for a weight from each item to every other.
 
-    Steck 2019. Time grows with the cube of the items kept, and memory with the square.
+    With P = (G + reg I)^-1 and G the co-occurrence counts, i gives j the weight -P_ij / P_jj
+    (Steck 2019). Time grows with the cube of the items kept, and memory with the square.
     """
 
     reg: Annotated[float, Field(gt=0, le=1e9), Search(20, 20_000, log=True)] = 500.0
@@ -74,7 +76,8 @@ class Ease(Model):
         return (COOCCURRENCE,)
 
     def memory_bytes(self, shape: Shape) -> int:
-        return 2 * 4 * min(shape.items, self.max_items) ** 2
+        # The inverse and the weights are held together.
+        return 2 * 4 * min(shape.items, self.max_items) ** 2 + 8 * shape.ratings
 
     def caveat(self, shape: Shape) -> str | None:
         if shape.items <= self.max_items:

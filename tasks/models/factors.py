@@ -74,13 +74,17 @@ class Factors:
         bias, norm = self.item_bias, _norms(self.item_factors)
         promise = bias + norm * _norms(self.user_factors).mean()
         order = np.argsort(-promise, kind="stable").astype(np.int32)
+        backwards = order[::-1]
+        top_bias = np.maximum.accumulate(bias[backwards])[::-1]
+        top_norm = np.maximum.accumulate(norm[backwards])[::-1]
+        first_item = np.minimum.accumulate(backwards)[::-1]
         tiles = []
         for start in range(0, len(order), TILE_ITEMS):
-            items, rest = order[start : start + TILE_ITEMS], order[start:]
+            items = order[start : start + TILE_ITEMS]
             columns = np.vstack(
                 [self.item_factors[items].T, bias[items], np.ones_like(bias[items])]
             )
-            tiles.append(_Tile(items, columns, bias[rest].max(), norm[rest].max(), rest.min()))
+            tiles.append(_Tile(items, columns, top_bias[start], top_norm[start], first_item[start]))
         return tiles
 
     def __getstate__(self) -> dict[str, Any]:
@@ -91,7 +95,7 @@ def _norms(factors: Floats) -> Floats:
     return np.sqrt(np.vecdot(factors, factors))
 
 
-def biases_only(train_scale: tuple[float, float], mu: float, user: Floats, item: Floats) -> Factors:
+def biases_only(scale: tuple[float, float], mu: float, user: Floats, item: Floats) -> Factors:
     """A scorer with no factors, from a bias per user and per item."""
     return Factors(
         mu,
@@ -99,5 +103,5 @@ def biases_only(train_scale: tuple[float, float], mu: float, user: Floats, item:
         item,
         np.empty((len(user), 0), np.float32),
         np.empty((len(item), 0), np.float32),
-        train_scale,
+        scale,
     )

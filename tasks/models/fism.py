@@ -4,13 +4,18 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
-from scipy.sparse import csr_array
 
 from nightreel.tasks.models.contract import Model, Search
 from nightreel.tasks.models.factors import Factors
-from nightreel.tasks.models.iterative import FactorCount, Tolerance, random_factors, run_epochs
-from nightreel.tasks.models.parallel import bare_kernel, in_parallel, inlined
-from nightreel.tasks.models.simd import (
+from nightreel.tasks.models.kernels.draws import draw_below, job_seeds
+from nightreel.tasks.models.kernels.iterative import (
+    FactorCount,
+    Tolerance,
+    random_factors,
+    run_epochs,
+)
+from nightreel.tasks.models.kernels.parallel import bare_kernel, in_parallel, inlined
+from nightreel.tasks.models.kernels.simd import (
     LANES,
     fma,
     load,
@@ -21,8 +26,16 @@ from nightreel.tasks.models.simd import (
     store,
     total,
 )
-from nightreel.tasks.models.sparse import Flags, binary
-from nightreel.tasks.models.training_set import Floats, Indices, Offsets, Rows, Shape, TrainingSet
+from nightreel.tasks.models.kernels.sparse import binary, to_scipy
+from nightreel.tasks.models.training_set import (
+    Flags,
+    Floats,
+    Indices,
+    Offsets,
+    Rows,
+    Shape,
+    TrainingSet,
+)
 
 _DRAWS_PER_NEGATIVE = 8  # at most, so that a user who rated nearly everything costs no more
 _LOOK_AHEAD = 8  # negatives
@@ -39,14 +52,15 @@ class _Step(NamedTuple):
     reg: np.float32
     alpha: np.float32
     negatives: int
-    vectors: tuple[int, ...]
+    vectors: tuple[int, ...]  # from `row_vectors`
 
 
 class Fism(Model):
-    """b_i + |H|^-alpha (sum of p_j over H) . q_i, where H is the user's items other than i.
+    """Learns item-to-item weights as a product of factors.
 
-    Kabbur, Ning and Karypis 2013. SGD fits 1 to each rated cell and 0 to fresh samples of the
-    others. In each epoch a few teams of users train a copy each, and the copies are averaged.
+    b_i + |H|^-alpha (sum of p_j over H) . q_i, where H is the user's items other than i (Kabbur,
+    Ning and Karypis 2013). SGD fits 1 to each rated cell and 0 to fresh samples of the others.
+    In each epoch a few teams of users train a copy each, and the copies are averaged.
     """
 
     factors: FactorCount = 64
@@ -62,11 +76,10 @@ class Fism(Model):
     reg: Annotated[float, Field(ge=0, le=100), Search(0.001, 0.1, log=True)] = 0.005
     """The L2 penalty at each step."""
     tolerance: Tolerance = 1e-5
-    """Stop once an epoch changes the training loss by less than this share; 0 never does."""
 
     def memory_bytes(self, shape: Shape) -> int:
         vectors = 2 * (_teams(shape) + 2) * shape.items + 2 * shape.users
-        return 12 * shape.ratings + 4 * vectors * (self.factors + LANES)
+        return 4 * shape.ratings + 4 * vectors * (self.factors + LANES)
 
     def fit(self, train: TrainingSet) -> Factors:
         users, items, _ = train.shape
@@ -92,7 +105,7 @@ class Fism(Model):
             reg, alpha = np.float32(self.reg), np.float32(self.alpha)
             step = _Step(next(rates), reg, alpha, self.negatives, row_vectors(p))
             teams = np.array_split(rng.permutation(users), len(copies))
-            seeds = rng.integers(2**63, size=len(copies), dtype=np.uint64)
+            seeds = job_seeds(rng, len(copies))
             jobs = [(*job, step) for job in zip(copies, teams, seeds, strict=True)]
             loss, cells = np.sum(in_parallel(train_copy, jobs), axis=0)
             for target, *trained in zip(weights, *copies, strict=True):
@@ -100,8 +113,7 @@ class Fism(Model):
             return float(loss / cells)
 
         losses = run_epochs(epoch, self.epochs, self.tolerance)
-        history = csr_array(binary(train.by_user)[::-1], shape=(users, items))
-        user_factors = history @ p[:, : self.factors]
+        user_factors = to_scipy(binary(train.by_user), items) @ p[:, : self.factors]
         user_factors *= lengths[:, None] ** -self.alpha
         no_bias, q = np.zeros(users, np.float32), q[:, : self.factors]
         return Factors(0.0, no_bias, weights.bias, user_factors, q, train.scale, losses)
@@ -130,6 +142,7 @@ def _descend(
     """
     p, q = weights.p, weights.q
     width, zero, one, minus = len(step.vectors) * LANES, splat(0), splat(1), splat(-1)
+    # The history's sum of p_j; then the user's vector with all of it, and without the one item.
     summed, move, whole, others = scratch[0], scratch[1], scratch[2], scratch[3]
     loss, cells = 0.0, 0
     for user in users:
@@ -216,9 +229,7 @@ def _sample(
         is_rated[item] = True
     count = 0
     for _ in range(_DRAWS_PER_NEGATIVE * len(out)):
-        # The high bits of Knuth's MMIX generator.
-        seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        out[count] = np.int64(seed >> np.uint64(33)) * len(is_rated) >> 31
+        out[count], seed = draw_below(len(is_rated), seed)
         count += not is_rated[out[count]]
         if count == len(out):
             break

@@ -6,17 +6,17 @@ from math import sqrt
 
 from nightreel.tasks.models.bias_svd import BiasSvd
 from nightreel.tasks.models.factors import Factors
-from nightreel.tasks.models.iterative import Stars
+from nightreel.tasks.models.kernels.iterative import Stars
+from nightreel.tasks.models.kernels.sgd import Grid, Rates, Weights
 from nightreel.tasks.models.mean import global_mean
-from nightreel.tasks.models.sgd import Grid, Rates, Weights
 from nightreel.tasks.models.training_set import TrainingSet
 
 
 class FunkSvd(BiasSvd):
-    """p_u . q_i, by SGD on squared error with L2 (Funk 2006).
+    """Learns user and item factors, with no biases, by gradient descent.
 
-    The product is a rating from 1 to 5, mapped onto the data's own scale. A pair with an
-    unknown user or item is predicted as mu.
+    p_u . q_i, on squared error with L2 (Funk 2006). The product is a rating from 1 to 5, mapped
+    onto the data's own scale. A pair with an unknown user or item is predicted as mu.
     """
 
     def fit(self, train: TrainingSet) -> Factors:

@@ -8,20 +8,27 @@ from pydantic import Field
 
 from nightreel.tasks.models.contract import Model, Search
 from nightreel.tasks.models.factors import Factors
-from nightreel.tasks.models.iterative import FactorCount, Tolerance, random_factors, run_epochs
-from nightreel.tasks.models.least_squares import solve_rows
-from nightreel.tasks.models.parallel import in_parallel
-from nightreel.tasks.models.simd import LANES
-from nightreel.tasks.models.sparse import transpose
+from nightreel.tasks.models.kernels.iterative import (
+    FactorCount,
+    Tolerance,
+    factor_bytes,
+    random_factors,
+    run_epochs,
+)
+from nightreel.tasks.models.kernels.least_squares import solve_rows
+from nightreel.tasks.models.kernels.parallel import in_parallel
+from nightreel.tasks.models.kernels.sparse import transpose
 from nightreel.tasks.models.training_set import Floats, Rows, Shape, TrainingSet
 
 _ROWS_PER_JOB = 2048
+_REG_SCALE = 2 / 3  # unless set, reg is this times the top singular value of noise
 
 
 class ImplicitAls(Model):
-    """p_u . q_i, fitted to 1 on rated cells with weight 1 + alpha, and to 0 on all the others.
+    """Learns factors from which items each user did and did not rate.
 
-    Hu, Koren and Volinsky 2008. The loss kept is the whole objective, per unit of rated weight.
+    p_u . q_i, fitted to 1 on rated cells with weight 1 + alpha, and to 0 on all the others (Hu,
+    Koren and Volinsky 2008). The loss kept is the whole objective, per unit of rated weight.
     """
 
     factors: FactorCount = 64
@@ -33,10 +40,9 @@ class ImplicitAls(Model):
     alpha: Annotated[float, Field(ge=0, le=1e6), Search(0.1, 20, log=True)] = 2.0
     """How much more a rated cell weighs than an empty one."""
     tolerance: Tolerance = 1e-4
-    """Stop once an epoch changes the training loss by less than this share; 0 never does."""
 
     def memory_bytes(self, shape: Shape) -> int:
-        return 16 * shape.ratings + 12 * (shape.users + shape.items) * (self.factors + LANES)
+        return 16 * shape.ratings + factor_bytes(shape, self.factors)
 
     def fit(self, train: TrainingSet) -> Factors:
         users, items, ratings = train.shape
@@ -47,7 +53,7 @@ class ImplicitAls(Model):
         by_item = transpose(by_user, items)
         # Patterns well below the top singular value of noise in the rated cells are shrunk away.
         noise = sqrt(ratings / users) + sqrt(ratings / items)
-        reg = self.reg or 2 / 3 * (1 + self.alpha) * noise
+        reg = self.reg or _REG_SCALE * (1 + self.alpha) * noise
 
         def epoch() -> float:
             self._solve(by_user, q, p, reg)
@@ -65,7 +71,7 @@ class ImplicitAls(Model):
         to its eigenvectors changes no score, and leaves of it only a ridge for each factor.
         """
         gram = sum(in_parallel(lambda block: block.T @ block, self._blocks(fixed)))
-        ((spread, turn),) = in_parallel(np.linalg.eigh, [gram])
+        spread, turn = np.linalg.eigh(gram)
         blocks = self._blocks(fixed) + self._blocks(solved)
         in_parallel(lambda block: np.copyto(block, block @ turn), blocks)
         ridge = np.full(fixed.shape[1], reg, np.float32)

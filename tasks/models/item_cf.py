@@ -6,14 +6,18 @@ import numpy as np
 from pydantic import Field
 
 from nightreel.tasks.models.contract import Model, Search
-from nightreel.tasks.models.neighbors import SparseProduct
-from nightreel.tasks.models.similarity import similar_items
-from nightreel.tasks.models.sparse import binary
+from nightreel.tasks.models.kernels.neighbors import SparseProduct
+from nightreel.tasks.models.kernels.similarity import similar_items
+from nightreel.tasks.models.kernels.sparse import binary
 from nightreel.tasks.models.training_set import COOCCURRENCE, Shape, Statistic, TrainingSet
 
 
 class ItemCF(Model):
-    """Each item of a user's history gives its cosine similarity to each of its nearest items."""
+    """Lists items that share their users with the user's own.
+
+    Each item i of the history gives |N(i) and N(j)| / sqrt(|N(i)| |N(j)|), their cosine, to each
+    of its nearest items j (Deshpande and Karypis 2004).
+    """
 
     neighbors: Annotated[int, Field(ge=1, le=2000), Search(5, 300, log=True)] = 10
     """How many nearest items each item keeps."""

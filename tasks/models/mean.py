@@ -14,7 +14,10 @@ def global_mean(train: TrainingSet) -> float:
 
 
 class Mean(Model):
-    """Predicts mu, the mean training rating: the floor for every other rating model."""
+    """Predicts the mean rating for every pair.
+
+    That is mu, the floor for every other rating model.
+    """
 
     predicts_ratings = True
 

@@ -10,7 +10,10 @@ POPULARITY = Statistic("popularity")
 
 
 class Popular(Model):
-    """Scores an item by how many users rated it."""
+    """Lists the items that the most users rated.
+
+    The score is |N(i)|, the same for everyone.
+    """
 
     def statistics(self) -> tuple[Statistic, ...]:
         return (POPULARITY,)

@@ -7,14 +7,14 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from nightreel.tasks.models.contract import Scorer
-from nightreel.tasks.models.parallel import bare_kernel, in_parallel
-from nightreel.tasks.models.simd import LANES, load, reaching, splat
-from nightreel.tasks.models.sparse import Flags
-from nightreel.tasks.models.training_set import Floats, Indices, Rows
+from nightreel.tasks.models.kernels.parallel import bare_kernel, in_parallel
+from nightreel.tasks.models.kernels.simd import LANES, load, reaching, splat
+from nightreel.tasks.models.training_set import Flags, Floats, Indices, Rows
 
 # A block's scores for a tile of items stay in the cache between being made and being ranked.
-BLOCK_USERS = 1024
+_BLOCK_USERS = 1024
 TILE_ITEMS = 512
+_FEWEST_BLOCKS = 8  # so that a few users still keep several threads busy
 _BLOCK_CELLS = 1 << 22  # for scorers that can only fill whole rows
 
 
@@ -55,7 +55,7 @@ def top_n(scorer: Scorer | Nominator, users: Indices, seen: Rows, allowed: Flags
     users = np.array(users, np.int32)
     all_items = np.arange(len(allowed), dtype=np.int32)
     # The blocks do not depend on the thread count, so neither does the rounding.
-    size = min(BLOCK_USERS, len(users) // 8 + 1)
+    size = min(_BLOCK_USERS, len(users) // _FEWEST_BLOCKS + 1)
     if not isinstance(scorer, Nominator):
         size = min(size, _BLOCK_CELLS // len(allowed) + 1)
 

@@ -11,19 +11,19 @@ from functools import partial
 import numpy as np
 
 from nightreel.tasks.models.bias_svd import BiasSvd
-from nightreel.tasks.models.iterative import FactorCount
-from nightreel.tasks.models.parallel import bare_kernel, in_parallel
-from nightreel.tasks.models.sgd import Grid, Rates, Weights
-from nightreel.tasks.models.simd import LANES, fma, load, padded, splat, store
-from nightreel.tasks.models.sparse import column_counts
+from nightreel.tasks.models.kernels.iterative import FactorCount
+from nightreel.tasks.models.kernels.parallel import bare_kernel, in_parallel
+from nightreel.tasks.models.kernels.sgd import Grid, Rates, Weights
+from nightreel.tasks.models.kernels.simd import LANES, fma, load, padded, splat, store
+from nightreel.tasks.models.kernels.sparse import column_counts
 from nightreel.tasks.models.training_set import Floats, Offsets, Rows, Shape, TrainingSet
 
 
 class SvdPlusPlus(BiasSvd):
-    """mu + b_u + b_i + q_i . (p_u + |N(u)|^-1/2 sum of y_j over N(u)), by SGD (Koren 2008).
+    """Learns factors from ratings and from which items were rated.
 
-    The fitted user factors hold the whole bracket. An unknown user or item has no bias
-    and no factors.
+    mu + b_u + b_i + q_i . (p_u + |N(u)|^-1/2 sum of y_j over N(u)), by SGD (Koren 2008). The
+    fitted user factors hold the whole bracket. An unknown user or item has no bias and no factors.
     """
 
     epochs_scale = 52

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 Indices = NDArray[np.int32]
 Offsets = NDArray[np.int64]
 Columns = Mapping[str, NDArray[Any]]
@@ -17,7 +19,7 @@ class Rows(NamedTuple):
     """A sparse matrix by row, as a tuple so that kernels take it whole."""
 
     indptr: Offsets  # row r is indptr[r]:indptr[r + 1] of the other two
-    indices: Indices  # ascending within a row
+    indices: Indices  # in a training set, ascending within a row
     values: Floats
 
 

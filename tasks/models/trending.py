@@ -13,10 +13,11 @@ _RECENT_SHARE = 0.02  # the default half-life is the age of this share of the ro
 
 
 class Trending(Model):
-    """Scores an item by s = the sum over its ratings of 2^(-age / half-life).
+    """Lists the items that are being rated most now.
 
-    Age runs back from the newest row, so without times this is `popular`. Below 1 the score
-    is 1 + ln s, which keeps long-quiet items in order where s itself would round to zero.
+    An item scores s = the sum over its ratings of 2^(-age / half-life). Age runs back from the
+    newest row, so without times this is `popular`. Below 1 the score is 1 + ln s, which keeps
+    long-quiet items in order where s itself would round to zero.
     """
 
     half_life_days: Annotated[float | None, Field(ge=1e-6), Search(0.5, 1000, log=True)] = None

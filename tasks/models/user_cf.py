@@ -8,26 +8,32 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from nightreel.tasks.models.contract import Model, Search
-from nightreel.tasks.models.neighbors import SparseProduct, add_product, scratch
-from nightreel.tasks.models.parallel import bare_kernel, inlined
+from nightreel.tasks.models.kernels.neighbors import SparseProduct, add_product, scratch
+from nightreel.tasks.models.kernels.parallel import bare_kernel, inlined
+from nightreel.tasks.models.kernels.simd import LANES, add_bits, padded
+from nightreel.tasks.models.kernels.similarity import Similar
+from nightreel.tasks.models.kernels.sparse import binary, transpose
 from nightreel.tasks.models.ranker import Contest, enter, top_n
-from nightreel.tasks.models.simd import LANES, add_bits, padded
-from nightreel.tasks.models.similarity import Similar
-from nightreel.tasks.models.sparse import binary, transpose
 from nightreel.tasks.models.training_set import Floats, Indices, Offsets, Rows, Shape, TrainingSet
 
-_MANY = 0.01  # the share of all users above which it is quicker to go through every one
+_DENSE_SHARE = 0.01  # the share of all users above which it is quicker to go through every one
 _STRIP = 4096  # users whose scores stay in the cache
-_BYTE = 255
+_BYTE_MAX = 255
 
 
 @dataclass(frozen=True)
 class UserNeighbors(SparseProduct):
+    """The scorer, with the neighbours that it was made from."""
+
     similar_users: Similar
 
 
 class UserCF(Model):
-    """Each of a user's nearest users gives their cosine similarity to all of their items."""
+    """Lists what the most similar users rated.
+
+    Each of the nearest users v gives |N(u) and N(v)| / sqrt(|N(u)| |N(v)|), their cosine, to all
+    of their items.
+    """
 
     neighbors: Annotated[int, Field(ge=1, le=2000), Search(10, 400, log=True)] = 80
     """How many nearest users each user keeps."""
@@ -38,6 +44,7 @@ class UserCF(Model):
     def fit(self, train: TrainingSet) -> UserNeighbors:
         history, count = binary(train.by_user), train.shape.users
         users = np.arange(count, dtype=np.int32)
+        # Neighbours are a top-N list of users, in which each has "seen" only themselves.
         themselves = Rows(np.arange(count + 1), users, np.ones(count, np.float32))
         overlaps = _overlaps(history, train.shape)
         lists = top_n(overlaps, users, themselves, np.ones(count, np.bool_), self.neighbors)
@@ -68,7 +75,7 @@ class _Overlaps(NamedTuple):
 
 def _overlaps(history: Rows, shape: Shape) -> _Overlaps:
     by_item = transpose(history, shape.items)
-    is_common = np.diff(by_item.indptr) > _MANY * shape.users
+    is_common = np.diff(by_item.indptr) > _DENSE_SHARE * shape.users
     bit_row = np.where(is_common, np.cumsum(is_common) - 1, -1)
     bits = np.zeros((is_common.sum(), -(-shape.users // 64)), np.uint64)
     _set_bits(by_item, np.flatnonzero(is_common), bits)
@@ -98,7 +105,7 @@ def _nominate(
         meetings = 0
         for item in items:
             meetings += by_item.indptr[item + 1] - by_item.indptr[item]
-        if meetings > _MANY * len(overlaps.users):
+        if meetings > _DENSE_SHARE * len(overlaps.users):
             _enter_everyone(overlaps, items, contest, row, counts, shared, scores)
             continue
         others = touched[: add_product(history, by_item, np.intp(user), shared, touched)]
@@ -118,9 +125,9 @@ def _enter_everyone(
     scores: Floats,
 ) -> None:
     """`counts` and `shared` are zero before and after. `shared` takes what a byte cannot hold."""
-    is_long = len(items) > _BYTE
-    for start in range(0, len(items), _BYTE):
-        _count(overlaps, items[start : start + _BYTE], counts)
+    is_long = len(items) > _BYTE_MAX
+    for start in range(0, len(items), _BYTE_MAX):
+        _count(overlaps, items[start : start + _BYTE_MAX], counts)
         for user in range(len(overlaps.users) if is_long else 0):
             shared[user], counts[user] = shared[user] + np.float32(counts[user]), 0
     for start in range(0, len(overlaps.users), _STRIP):

@@ -10,15 +10,13 @@ from scipy.optimize import approx_fprime
 from scipy.sparse import csr_array
 from scipy.special import log_softmax, softmax
 
-from nightreel.tasks.models import blend_learning, blend_signals
-from nightreel.tasks.models.blend import Blend, Lesson
+from nightreel.tasks.models.blend import Blend, Lesson, gathering, learning, lessons, signals
 from nightreel.tasks.models.ease import Ease
-from nightreel.tasks.models.parallel import use_threads
-from nightreel.tasks.models.ranker import top_n
+from nightreel.tasks.models.kernels.parallel import use_threads
 from nightreel.tasks.models.training_set import Rows
 from nightreel.tasks.models.trending import Trending
 from nightreel.tasks.sources.generate import generate
-from tests.support.training import positions, training_set
+from tests.support.training import all_lists, positions, training_set
 
 DAY = 86_400
 
@@ -29,7 +27,7 @@ def rows_of(users, items, shape):
 
 
 @cache
-def windows(pace, timed=True):
+def windows(pace, timed):
     """(training set, parts, outcome) at three cutoffs of generated ratings, oldest first."""
     made = generate(users=1_200, items=700, ratings=50_000, seed=1, release_pace=pace)
     clock = made.seconds if timed else np.random.default_rng(0).random(len(made.seconds))
@@ -51,19 +49,15 @@ def windows(pace, timed=True):
     return found
 
 
-def learned(pace, timed=True):
+@cache
+def learned(pace, timed):
     *earlier, (train, parts, _) = windows(pace, timed)
     return Blend().combine(train, parts, [Blend().lesson(*window) for window in earlier])
 
 
-def lists(scorer, train, n=10):
-    users = np.arange(train.shape.users, dtype=np.int32)
-    return top_n(scorer, users, train.by_user, np.ones(train.shape.items, bool), n)
-
-
 def hits(scorer, train, outcome):
     rated = np.split(outcome.indices, outcome.indptr[1:-1])
-    listed = lists(scorer, train).item_idx
+    listed = all_lists(scorer, train).item_idx
     return sum(np.isin(*pair).sum() for pair in zip(listed, rated, strict=True))
 
 
@@ -77,31 +71,31 @@ def test_it_matches_or_beats_taste_and_trend_on_a_later_window(pace, timed, marg
 
 
 def test_the_weights_follow_the_catalogue():
-    fresh, fixed = learned(1).weights, learned(0, False).weights
+    fresh, fixed = learned(1, True).weights, learned(0, False).weights
     assert fresh["newness"] > fixed["newness"] + 0.3
     assert fresh["taste"] < fixed["taste"]
 
 
 def test_lists_are_the_same_on_any_number_of_threads_and_after_pickling():
-    train = windows(0.3)[-1][0]
+    train = windows(0.3, True)[-1][0]
     with use_threads(1):
-        one = lists(pickle.loads(pickle.dumps(learned(0.3))), train)
+        one = all_lists(pickle.loads(pickle.dumps(learned.__wrapped__(0.3, True))), train)
     with use_threads(3):
-        three = lists(learned(0.3), train)
+        three = all_lists(learned.__wrapped__(0.3, True), train)
     np.testing.assert_array_equal(one.item_idx, three.item_idx)
     np.testing.assert_array_equal(one.score, three.score)
 
 
 def test_the_network_only_reorders_the_shortlist():
-    train, scorer, size = windows(0.3)[-1][0], learned(0.3), blend_learning.SHORTLIST
-    after = lists(scorer, train, size + 5).item_idx
-    before = lists(replace(scorer, network=None), train, size + 5).item_idx
+    train, scorer, size = windows(0.3, True)[-1][0], learned(0.3, True), learning.SHORTLIST
+    after = all_lists(scorer, train, size + 5).item_idx
+    before = all_lists(replace(scorer, network=None), train, size + 5).item_idx
     assert (after != before).any()
     np.testing.assert_array_equal(after[:, size:], before[:, size:])
 
 
 def test_a_lesson_stands_for_all_unseen_items():
-    train, parts, outcome = windows(0.3)[-1]
+    train, parts, outcome = windows(0.3, True)[-1]
     lesson = Blend().lesson(train, parts, outcome)
     rated = np.diff(outcome.indptr)
     unseen = train.shape.items - np.diff(train.by_user.indptr)[rated > 0]
@@ -110,15 +104,15 @@ def test_a_lesson_stands_for_all_unseen_items():
 
 
 def test_an_empty_window_leaves_the_prior_weights():
-    train, parts, _ = windows(0.3)[-1]
+    train, parts, _ = windows(0.3, True)[-1]
     lesson = Blend().lesson(train, parts, rows_of([], [], train.shape[:2]))
     assert Blend().combine(train, parts, [lesson]).weights == Blend().fit(train).weights
 
 
 def test_new_items_beyond_the_cap_of_ease_are_still_listed():
-    train = windows(1)[-1][0]
+    train = windows(1, True)[-1][0]
     ease = Ease(max_items=20).fit(train)
-    listed = lists(Blend().combine(train, {"ease": ease}, []), train).item_idx
+    listed = all_lists(Blend().combine(train, {"ease": ease}, []), train).item_idx
     assert (listed >= 0).all()
     assert not np.isin(listed, ease.items).all()
 
@@ -130,7 +124,7 @@ def test_a_small_quiet_group_gets_its_own_items(timed):
     items = np.concatenate([rng.choice(20, 8, replace=False) + 20 * small for small in is_small])
     days = rng.uniform(0, np.where(items >= 20, 90, 100))
     train, _, _ = training_set(np.arange(220).repeat(8), items, None, days * DAY if timed else None)
-    listed = lists(Blend().fit(train), train, 5).item_idx
+    listed = all_lists(Blend().fit(train), train, 5).item_idx
     assert ((listed >= 20) == is_small[:, None]).all()
 
 
@@ -159,21 +153,21 @@ def test_a_binge_counts_for_less_and_a_first_day_is_no_return():
     # User 0 rates items 0 to 3 on their first day; user 1 comes back for item 4.
     days = np.array([10, 10, 10, 10, 0, 10])
     train, _, _ = training_set([0, 0, 0, 0, 1, 1], [0, 1, 2, 3, 5, 4], None, days * DAY)
-    item = train.statistic(blend_signals.ITEM_SIGNALS)
+    item = train.statistic(gathering.ITEM_SIGNALS)
     assert item["long_trend"] == pytest.approx([0.5, 0.5, 0.5, 0.5, 1, 0.5])
     assert item["long_return_trend"] == pytest.approx([0, 0, 0, 0, 1, 0])
     assert item["active_share"] == pytest.approx(np.array([2, 2, 2, 2, 1.5, 1.5]) / 3.5, 1e-4)
 
 
 def test_the_history_kernels_match_plain_numpy():
-    train = windows(0.3)[-1][0]
+    train = windows(0.3, True)[-1][0]
     rows, ages, ends = train.by_user, np.floor(train.age_days), np.float32([3, 50, 400])
     users = np.repeat(np.arange(train.shape.users), np.diff(rows.indptr))
-    newer, liking = blend_signals._places_in_history(rows.indptr, ages, rows.values)
+    newer, liking = gathering._places_in_history(rows.indptr, ages, rows.values)
     for own in (users == user for user in range(50)):
         np.testing.assert_array_equal(newer[own], (ages[own] < ages[own, None]).sum(axis=1))
         assert liking[own] == pytest.approx(rows.values[own] - rows.values[own].mean(), abs=1e-5)
-    counted = blend_signals._count_by_period(rows, ages, ends, train.shape.items)
+    counted = gathering._count_by_period(rows, ages, ends, train.shape.items)
     for counts, owners in zip(counted, (users, rows.indices), strict=True):
         expected = np.zeros_like(counts)
         np.add.at(expected, (owners, np.searchsorted(ends[:-1], ages)), 1)
@@ -187,24 +181,24 @@ def test_standardising_matches_plain_numpy():
     unseen = np.ma.array(np.nan_to_num(scores, neginf=0), mask=is_seen)
     z = ((unseen - unseen.mean(1)[:, None]) / unseen.std(1)[:, None]).filled(0)
     damped = np.empty_like(scores)
-    blend_signals._standardise(scores, is_seen, damped)
+    signals._standardise(scores, is_seen, damped)
     assert scores == pytest.approx(z, abs=5e-3)
     assert damped == pytest.approx(np.sign(z) * 4.5 * ((1 + abs(z)) ** 0.25 - 1), abs=5e-3)
 
 
 def planted_lesson(weights):
     rng = np.random.default_rng(0)
-    signals = rng.normal(size=(3_000, 20, len(weights)))
-    hits, ones = rng.multinomial(1, softmax(signals @ weights, axis=1)), np.ones(3_000)
-    parts = signals, np.ones(hits.shape), hits, ones[:, None], ones, ones
+    values = rng.normal(size=(3_000, 20, len(weights)))
+    hits, ones = rng.multinomial(1, softmax(values @ weights, axis=1)), np.ones(3_000)
+    parts = values, np.ones(hits.shape), hits, ones[:, None], ones, ones
     return Lesson(*(part.astype(np.float32) for part in parts))
 
 
 def test_planted_weights_are_found_and_the_newest_window_counts_most():
     old, new, prior = planted_lesson([-1, 0.5]), planted_lesson([1, 0.5]), np.zeros(2, np.float32)
-    assert blend_learning.learn_weights(new, prior) == pytest.approx([1, 0.5], abs=0.06)
-    both = blend_learning.join(blend_learning.fade([old, new]))
-    assert blend_learning.learn_weights(both, prior)[0] > 0.1
+    assert learning.learn_weights(new, prior) == pytest.approx([1, 0.5], abs=0.06)
+    both = lessons.join(lessons.fade([old, new]))
+    assert learning.learn_weights(both, prior)[0] > 0.1
 
 
 def test_the_network_follows_the_true_gradient():
@@ -213,12 +207,12 @@ def test_the_network_follows_the_true_gradient():
 
     def network(flat):
         hidden, bias, output, direct = np.split(flat, [6, 8, 10])
-        return blend_learning.Network(0, 1, hidden.reshape(3, 2), bias, output, direct)
+        return learning.Network(0, 1, hidden.reshape(3, 2), bias, output, direct)
 
     def loss(flat):
         corrected = scores + network(flat).forward(inputs)[1].reshape(scores.shape)
         return -(wanted * log_softmax(corrected, axis=1)).sum()
 
     flat = rng.normal(size=13)
-    slopes = blend_learning._slopes(network(flat), inputs, scores, wanted)
+    slopes = learning._slopes(network(flat), inputs, scores, wanted)
     assert np.concatenate(slopes, axis=None) == pytest.approx(approx_fprime(flat, loss), abs=1e-4)

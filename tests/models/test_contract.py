@@ -11,20 +11,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pydantic import ValidationError
 
 from nightreel.tasks.models.contract import Predictor, Search
-from nightreel.tasks.models.parallel import use_threads
+from nightreel.tasks.models.kernels.parallel import use_threads
 from nightreel.tasks.models.ranker import top_n
 from nightreel.tasks.models.registry import MODELS
 from nightreel.tasks.models.training_set import Pairs
 from tests.support.training import all_lists, all_scores, training_set
 
-# These give every user the same order of items. All others must tell tastes apart.
-IMPERSONAL = {
-    "mean",
-    "baseline",
-    "baseline_independent",
-    "baseline_least_squares",
-    "popular",
-    "trending",
+# Whether any other model is personal is read from its scores. These must never stop being so.
+PERSONAL = {
+    *("svd", "funk_svd", "bias_svd", "als", "svdpp", "bayesian_svdpp"),
+    *("item_cf", "user_cf", "fism", "ease", "ials", "blend"),
 }
 # Some of the blend's settings act through lessons from earlier windows, which `fit` has none of.
 SETTINGS = [
@@ -68,8 +64,19 @@ def two_camps(dislikes):
     return dated(np.where(is_rated, np.where(is_own, 5.0, 1.0), np.nan)), is_own
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if name not in IMPERSONAL])
-def test_each_camp_gets_its_own_items(name):
+def is_personal(name):
+    """Whether some user puts two items in the opposite order to the first user."""
+    scores = all_scores(fitted(name), ordinary())
+    scores[np.isinf(scores)] = np.nan
+    order = np.argsort(scores[0])[: np.isfinite(scores[0]).sum()]
+    return (np.diff(scores[:, order]) < -1e-4).any()
+
+
+@every_model
+def test_a_personal_model_gives_each_camp_its_own_items(name):
+    if not is_personal(name):
+        assert name not in PERSONAL
+        return
     # A rating model learns from what people dislike; the others, from what they leave alone.
     train, is_own = two_camps(dislikes=0.7 if name in RATING_MODELS else 0)
     first = all_lists(MODELS[name]().fit(train), train, 1).item_idx
@@ -77,14 +84,19 @@ def test_each_camp_gets_its_own_items(name):
     assert np.take_along_axis(is_own, first, 1).all()
 
 
-@every_model
-def test_finds_the_item_that_everyone_else_loves(name):
-    # It is the first item, which is also where a model with no opinion must start.
+@cache
+def one_favourite():
+    """All but ten users love the first item, which is also where a model with no opinion starts."""
     rng = np.random.default_rng(0)
     ratings = np.where(rng.random((200, 40)) < 0.25, rng.integers(1, 4, (200, 40)), np.nan)
     ratings[:, 0] = 5
     ratings[:10, 0] = np.nan
-    train = dated(ratings)
+    return dated(ratings)
+
+
+@every_model
+def test_finds_the_item_that_everyone_else_loves(name):
+    train = one_favourite()
     assert (all_lists(MODELS[name]().fit(train), train, 1).item_idx[:10] == 0).mean() >= 0.9
 
 
@@ -121,15 +133,25 @@ def test_predicts_within_the_scale_for_known_and_unknown_ids(name):
     assert ratings[-1] == pytest.approx(ordinary().by_user.values.mean(), abs=0.3)
 
 
-@every_model
-@pytest.mark.parametrize(
-    "ratings",
-    [[[4]], [[4, 4, 4]], [[1], [5]], [[0, np.nan], [np.nan, 0]], [[5, 1, np.nan], [2, 3, 4]]],
+@pytest.fixture(
+    scope="module",
+    params=[
+        [[4]],
+        [[4, 4, 4]],
+        [[1], [5]],
+        [[0, np.nan], [np.nan, 0]],
+        [[5, 1, np.nan], [2, 3, 4]],
+    ],
     ids=["one rating", "one user", "one item", "no overlap", "one item unseen"],
 )
-def test_copes_with_tiny_data(name, ratings):
-    ratings = np.array(ratings, float)
-    train = dated(ratings)
+def tiny(request):
+    ratings = np.array(request.param, float)
+    return ratings, dated(ratings)
+
+
+@every_model
+def test_copes_with_tiny_data(name, tiny):
+    ratings, train = tiny
     scorer = MODELS[name]().fit(train)
     assert (all_scores(scorer, train) < np.inf).all()
     for row, items in zip(ratings, all_lists(scorer, train).item_idx, strict=True):
@@ -193,6 +215,13 @@ def test_search_ranges_are_valid_and_unknown_settings_are_not(name):
             assert MODELS[name](**{setting: search.low}) != MODELS[name](**{setting: search.high})
     with pytest.raises(ValidationError):
         MODELS[name](no_such_setting=1)
+
+
+@every_model
+def test_the_docstring_opens_with_a_short_sentence(name):
+    summary = MODELS[name].__doc__.split("\n\n")[0]
+    assert len(summary) < 70
+    assert summary.endswith(".")
 
 
 @cache

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from nightreel.tasks.models.factors import Factors
-from nightreel.tasks.models.neighbors import SparseProduct
+from nightreel.tasks.models.kernels.neighbors import SparseProduct
 from nightreel.tasks.models.ranker import top_n
 from nightreel.tasks.models.training_set import Rows
 

@@ -1,6 +1,8 @@
 """The ranking models' kernels against their definitions in plain numpy."""
 
 from dataclasses import replace
+from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -13,16 +15,17 @@ from nightreel.tasks.models.contract import FitError
 from nightreel.tasks.models.ease import Ease
 from nightreel.tasks.models.ials import ImplicitAls
 from nightreel.tasks.models.item_cf import ItemCF
-from nightreel.tasks.models.iterative import random_factors
-from nightreel.tasks.models.least_squares import solve_rows
-from nightreel.tasks.models.simd import padded, row_vectors
-from nightreel.tasks.models.similarity import because, similar_items
+from nightreel.tasks.models.kernels import reasons
+from nightreel.tasks.models.kernels.iterative import random_factors
+from nightreel.tasks.models.kernels.least_squares import solve_rows
+from nightreel.tasks.models.kernels.simd import padded, row_vectors
+from nightreel.tasks.models.kernels.similarity import similar_items
 from nightreel.tasks.models.user_cf import UserCF
 from tests.support.training import all_scores, random_training_set, training_set_of
 
 some = settings(max_examples=10, derandomize=True, deadline=None)
 data = st.builds(
-    random_training_set,
+    cache(random_training_set),
     seed=st.integers(0, 99),
     users=st.sampled_from([1, 5, 40, 300]),
     items=st.sampled_from([2, 20, 150]),
@@ -87,12 +90,13 @@ def test_because_is_the_nearest_liked_item(data):
     listed = rng.integers(-1, train.shape.items, (len(users), 4), dtype=np.int32)
     shared, similarity = similarities(rated, 10)
 
-    reasons = because(train, users, listed, liked[rated > 0], 10)
+    with patch.object(reasons, "_SLOTS_AT_ONCE", 70):  # 30 users take two batches
+        found = reasons.because(train, users, listed, liked[rated > 0], 10)
 
     for (row, rank), item in np.ndenumerate(listed):
         options = np.flatnonzero(liked[users[row]] & (shared[item] > 0) & (item >= 0))
         expected = options[similarity[item, options].argmax()] if len(options) else -1
-        assert reasons[row, rank] == expected
+        assert found[row, rank] == expected
 
 
 @some

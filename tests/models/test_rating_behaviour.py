@@ -1,11 +1,13 @@
 """Rating models on odd scales, on tiny data, on any threads, and when training goes wrong."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from nightreel.tasks.models.contract import FitError
-from nightreel.tasks.models.parallel import use_threads
+from nightreel.tasks.models.kernels.parallel import use_threads
 from nightreel.tasks.models.registry import MODELS
 from nightreel.tasks.models.training_set import Pairs
 from tests.support.training import training_set
@@ -29,6 +31,12 @@ def tastes(n_users=60, n_items=40):
     return users, items, liking + rng.integers(-1, 2, len(users))
 
 
+@cache
+def on_scale(low, high):
+    users, items, stars = tastes()
+    return training_set(users, items, low + (stars - 1) * (high - low) / 4)[0]
+
+
 def pairs(users, items, age_days=None):
     ages = None if age_days is None else np.float32(age_days)
     return Pairs(np.int32(users), np.int32(items), ages)
@@ -37,31 +45,35 @@ def pairs(users, items, age_days=None):
 @pytest.mark.parametrize(("low", "high"), [(0, 1), (-10, 10), (1000, 1001), (0, 1e9)])
 @pytest.mark.parametrize("name", RATING_MODELS)
 def test_another_scale_gives_the_same_predictions_on_that_scale(name, low, high):
-    users, items, stars = tastes()
+    users, items, _ = tastes()
     size, asked = (high - low) / 4, pairs(users, items[::-1])
-    expected = quick_model(name).fit(training_set(users, items, stars)[0]).predict(asked)
-    train = training_set(users, items, low + (stars - 1) * size)[0]
-    predicted = 1 + (quick_model(name).fit(train).predict(asked) - low) / size
+    expected = quick_model(name).fit(on_scale(1, 5)).predict(asked)
+    predicted = 1 + (quick_model(name).fit(on_scale(low, high)).predict(asked) - low) / size
     if name == "svd":  # singular vectors move with the origin
         assert np.corrcoef(predicted, expected)[0, 1] > 0.95
     else:
         assert_allclose(predicted, expected, atol=0.01)
 
 
-@pytest.mark.parametrize(
-    ("users", "items", "ratings"),
-    [
-        pytest.param([0, 0, 1, 1], [0, 1, 0, 1], [1, 1, 1, 660], id="an outlier"),
-        pytest.param([0, 0, 1, 1], [0, 1, 1, 2], [0, 0, 3, 5], id="a user of zeros"),
-        pytest.param([0, 0, 1, 1], [0, 1, 1, 2], [4, 4, 4, 4], id="constant"),
-        pytest.param([0, 0, 1, 1], [0, 1, 1, 2], [0, 0, 0, 0], id="all zero"),
-        pytest.param([0, 0, 0], [0, 1, 2], [1, 3, 5], id="one user"),
-        pytest.param([0], [0], [2], id="one rating"),
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param(([0, 0, 1, 1], [0, 1, 0, 1], [1, 1, 1, 660]), id="an outlier"),
+        pytest.param(([0, 0, 1, 1], [0, 1, 1, 2], [0, 0, 3, 5]), id="a user of zeros"),
+        pytest.param(([0, 0, 1, 1], [0, 1, 1, 2], [4, 4, 4, 4]), id="constant"),
+        pytest.param(([0, 0, 1, 1], [0, 1, 1, 2], [0, 0, 0, 0]), id="all zero"),
+        pytest.param(([0, 0, 0], [0, 1, 2], [1, 3, 5]), id="one user"),
+        pytest.param(([0], [0], [2]), id="one rating"),
     ],
 )
+def odd_data(request):
+    users, items, ratings = request.param
+    return users, items, ratings, training_set(*request.param, np.arange(len(users)) * DAY)[0]
+
+
 @pytest.mark.parametrize("name", RATING_MODELS)
-def test_odd_data_trains_with_the_defaults(name, users, items, ratings):
-    train = training_set(users, items, ratings, np.arange(len(users)) * DAY)[0]
+def test_odd_data_trains_with_the_defaults(name, odd_data):
+    users, items, ratings, train = odd_data
     fitted = quick_model(name).fit(train)
     weights = fitted.user_bias, fitted.item_bias, fitted.user_factors, fitted.item_factors
     assert all(array.dtype == np.float32 and np.isfinite(array).all() for array in weights)
@@ -87,7 +99,7 @@ def test_divergence_is_an_error(name, rows):
 
 @pytest.mark.parametrize("name", [*BY_DESCENT, "als"])
 def test_training_stops_when_the_loss_settles(name):
-    train = training_set(*tastes())[0]
+    train = on_scale(1, 5)
     full = MODELS[name](epochs=40, tolerance=0).fit(train).losses
     assert len(full) == 40
     assert full[-1] < full[0]

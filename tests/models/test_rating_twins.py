@@ -1,5 +1,6 @@
 """Each rating model's fast path against a slow, obvious one."""
 
+from functools import cache
 from unittest.mock import patch
 
 import numpy as np
@@ -8,22 +9,24 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from nightreel.tasks.models import gibbs, sgd, svdpp
+from nightreel.tasks.models import svdpp
 from nightreel.tasks.models.als import Als
 from nightreel.tasks.models.baseline import Baseline
 from nightreel.tasks.models.baseline_independent import BaselineIndependent
 from nightreel.tasks.models.baseline_least_squares import BaselineLeastSquares
 from nightreel.tasks.models.bayesian_svdpp import _Chain, _compress
-from nightreel.tasks.models.iterative import random_factors
-from nightreel.tasks.models.simd import LANES, padded
+from nightreel.tasks.models.kernels import gibbs, sgd
+from nightreel.tasks.models.kernels.iterative import random_factors
+from nightreel.tasks.models.kernels.simd import LANES, padded
 from nightreel.tasks.models.svd import Svd
-from tests.support.training import training_set
+from tests.support.training import all_scores, training_set
 
 quick = settings(max_examples=12, deadline=None, derandomize=True, database=None)
 sizes = st.integers(1, 40)
 seeds = st.integers(0, 1000)
 
 
+@cache
 def random_ratings(users, items, seed=0):
     """A training set with times, and the same as a matrix with NaN in the gaps."""
     rng = np.random.default_rng(seed)
@@ -32,12 +35,6 @@ def random_ratings(users, items, seed=0):
     matrix = np.where(rated, rng.integers(1, 6, rated.shape), np.nan)
     seconds = rng.integers(0, 4, rated.sum()) * 86400 + 43200
     return training_set(*rated.nonzero(), matrix[rated], seconds)[0], matrix
-
-
-def all_scores(fitted):
-    out = np.empty((len(fitted.user_bias), len(fitted.item_bias)), np.float32)
-    fitted.score(np.arange(len(out), dtype=np.int32), out)
-    return out
 
 
 @pytest.mark.parametrize("kind", [Baseline, BaselineIndependent])
@@ -61,7 +58,9 @@ def test_least_squares_baseline_matches_a_dense_solve(n_users, n_items, seed, re
     normal = design.T @ design + reg * np.eye(n_users + n_items)
     biases = np.linalg.lstsq(normal, design.T @ (matrix[users, items] - mu))[0]
     expected = mu + biases[:n_users, None] + biases[n_users:]
-    assert_allclose(all_scores(BaselineLeastSquares(reg=reg).fit(train)), expected, atol=1e-4)
+    assert_allclose(
+        all_scores(BaselineLeastSquares(reg=reg).fit(train), train), expected, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("fill", ["global_mean", "user_mean", "item_mean", "zero"])
@@ -78,7 +77,9 @@ def test_svd_matches_the_dense_svd(fill, users, items, factors):
     }[fill]
     left, values, right = np.linalg.svd(np.where(np.isnan(matrix), filler, matrix), False)
     expected = left[:, :factors] * values[:factors] @ right[:factors]
-    assert_allclose(all_scores(Svd(factors=factors, fill=fill).fit(train)), expected, atol=0.02)
+    assert_allclose(
+        all_scores(Svd(factors=factors, fill=fill).fit(train), train), expected, atol=0.02
+    )
 
 
 def fine_grid(train):
@@ -149,7 +150,7 @@ def test_svdpp_hands_each_move_to_the_history():
 def test_als_ends_at_a_minimum_of_its_stated_objective():
     train, matrix = random_ratings(30, 20)
     fitted = Als(factors=3, epochs=150, reg=0.1, tolerance=0).fit(train)
-    rated, errors = ~np.isnan(matrix), np.nan_to_num(matrix - all_scores(fitted))
+    rated, errors = ~np.isnan(matrix), np.nan_to_num(matrix - all_scores(fitted, train))
     p, q = fitted.user_factors, fitted.item_factors
     objective = np.square(errors).sum()
     for left, counts, bias, own, other in (

@@ -1,47 +1,24 @@
 """The blend's two learners. Both raise the softmax probability of what users went on to rate."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
+from nightreel.tasks.models.blend.lessons import Lesson
 from nightreel.tasks.models.training_set import Floats
 
 SHORTLIST = 50
-_WINDOW_DECAY = 0.7  # what a window counts for, against the one after it
 _PRIOR_STRENGTH = 15.0  # in users
 _HIDDEN_UNITS = 16
 _NETWORK_STEPS = 30
 _NETWORK_RATE = 0.01
 _NETWORK_REG = 30.0
 _NETWORK_MIN_USERS = 30
-
-
-class Lesson(NamedTuple):
-    """What one window teaches: for some of its users, a sample of their unseen items."""
-
-    signals: Floats  # users x sample x signals
-    stands_for: Floats  # users x sample; how many items each represents, and 0 for padding
-    is_hit: Floats  # users x sample; 1 if the user went on to rate it
-    traits: Floats  # users x traits
-    hit_worth: Floats  # by user; what one hit adds to their NDCG@10
-    weight: Floats  # by user
-
-
-def join(lessons: Sequence[Lesson]) -> Lesson:
-    """The users of all the lessons together."""
-    return Lesson(*map(np.concatenate, zip(*lessons, strict=True)))
-
-
-def fade(lessons: Sequence[Lesson]) -> list[Lesson]:
-    """Lessons come oldest first, and the older count for less."""
-    return [
-        lesson._replace(weight=lesson.weight * _WINDOW_DECAY**age)
-        for age, lesson in enumerate(reversed(lessons))
-    ]
+# How fast Adam's running mean and mean square of the slopes forget: fast, for so few steps.
+_MEAN_RATE = 0.2
+_SQUARE_RATE = 0.01
 
 
 def learn_weights(lesson: Lesson, prior: Floats) -> Floats:
@@ -105,7 +82,7 @@ def learn_network(lesson: Lesson, weights: Floats, seed: int) -> Network | None:
     cells = users[:, None], best[users]
     scores = scores[cells]
     inputs = _inputs(lesson.signals[cells], lesson.traits[users], scores)
-    centre, spread = inputs.mean(axis=0), inputs.std(axis=0) + 0.1
+    centre, spread = inputs.mean(axis=0), inputs.std(axis=0) + 0.1  # some inputs are constant
     inputs = (inputs - centre) / spread
     wanted = 2 * (lesson.weight * lesson.hit_worth)[users, None] * lesson.is_hit[cells]
 
@@ -122,10 +99,10 @@ def learn_network(lesson: Lesson, weights: Floats, seed: int) -> Network | None:
             parts, start, slopes, means, squares, strict=True
         ):
             slope += _NETWORK_REG * (part - first)
-            mean += 0.2 * (slope - mean)
-            square += 0.01 * (slope**2 - square)
-            typical = np.sqrt(square / (1 - 0.99**step)) + 1e-2
-            part -= _NETWORK_RATE * mean / (1 - 0.8**step) / typical
+            mean += _MEAN_RATE * (slope - mean)
+            square += _SQUARE_RATE * (slope**2 - square)
+            typical = np.sqrt(square / (1 - (1 - _SQUARE_RATE) ** step)) + 1e-2
+            part -= _NETWORK_RATE * mean / (1 - (1 - _MEAN_RATE) ** step) / typical
     return network
 
 

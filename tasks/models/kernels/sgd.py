@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nightreel.tasks.models.parallel import bare_kernel, in_parallel
-from nightreel.tasks.models.simd import LANES, fma, load, prefetch, splat, store, total
-from nightreel.tasks.models.sparse import column_counts
+from nightreel.tasks.models.kernels.draws import draw_below, job_seeds
+from nightreel.tasks.models.kernels.parallel import bare_kernel, in_parallel
+from nightreel.tasks.models.kernels.simd import LANES, fma, load, prefetch, splat, store, total
+from nightreel.tasks.models.kernels.sparse import column_counts
 from nightreel.tasks.models.training_set import Floats, Offsets, Rows
 
 _RATING = np.dtype([("user", np.int32), ("item", np.int32), ("value", np.float32)])
@@ -51,7 +52,7 @@ class Grid:
         per_item = column_counts(by_user, n_items)
         item_band = (np.cumsum(per_item) - per_item) * bands // self.size
         first_users = np.searchsorted(by_user.indptr, np.arange(bands + 1) * self.size // bands)
-        seeds = rng.integers(2**63, size=bands, dtype=np.uint64)
+        seeds = job_seeds(rng, bands)
 
         def cut(band: int) -> list[NDArray[np.void]]:
             first, last = first_users[band : band + 2]
@@ -94,9 +95,9 @@ def _deal(
         for entry in range(indptr[user], indptr[user + 1]):
             band = item_band[items[entry]]
             sizes[band] += 1
-            # Inside-out Fisher-Yates, on the high bits of Knuth's MMIX generator.
-            seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            place = starts[band] + (np.int64(seed >> np.uint64(33)) * sizes[band] >> 31)
+            # An inside-out Fisher-Yates shuffle.
+            drawn, seed = draw_below(sizes[band], seed)
+            place = starts[band] + drawn
             out[starts[band] + sizes[band] - 1] = out[place]
             rating = out[place]
             rating["user"], rating["item"], rating["value"] = user, items[entry], values[entry]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nightreel.tasks.models.gibbs import draw_precision
+from nightreel.tasks.models.kernels.gibbs import draw_precision
 from nightreel.tasks.models.training_set import Floats, Indices, Pairs, TrainingSet
 
 Numbers = NDArray[Any]

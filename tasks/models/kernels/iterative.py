@@ -1,4 +1,4 @@
-"""What the iterative rating models share: one rating scale, and when to stop."""
+"""What the iterative models share: one rating scale, where to start and when to stop."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,12 +10,20 @@ from pydantic import Field
 
 from nightreel.tasks.models.contract import FitError, Search
 from nightreel.tasks.models.factors import Factors
-from nightreel.tasks.models.simd import padded
+from nightreel.tasks.models.kernels.parallel import serial_blas
+from nightreel.tasks.models.kernels.simd import LANES, padded
 from nightreel.tasks.models.training_set import Floats, Shape, TrainingSet
 
 Fitted = TypeVar("Fitted", bound=Factors)
 FactorCount = Annotated[int, Field(ge=1, le=2048), Search(8, 256, log=True)]
-Tolerance = Annotated[float, Field(ge=0, lt=1)]
+Tolerance = Annotated[
+    float,
+    Field(
+        ge=0,
+        lt=1,
+        description="Stop once an epoch changes the loss by less than this share; 0 never does.",
+    ),
+]
 
 # A mean squared error that no settling fit has, when ratings are at most 4 apart.
 _DIVERGED = 100.0
@@ -70,8 +78,14 @@ def random_factors(rng: np.random.Generator, rows: int, factors: int, sd: float)
     return matrix
 
 
+def factor_bytes(shape: Shape, factors: int) -> int:
+    """Room for every user's and item's padded vector, and for two passing copies of them."""
+    return 3 * 4 * (shape.users + shape.items) * (factors + LANES)
+
+
+@serial_blas
 def run_epochs(epoch: Callable[[], float], epochs: int, tolerance: float) -> tuple[float, ...]:
-    """Call `epoch`, which returns its loss in stars, until that settles. Returns the losses."""
+    """Call `epoch`, which returns its mean loss, until that settles. Returns the losses."""
     losses: list[float] = []
     for number in range(1, epochs + 1):
         with np.errstate(over="ignore", invalid="ignore"):

@@ -7,13 +7,14 @@ the sweep operator (Goodnight 1979) in blocks: as many operations, in tiles that
 import numpy as np
 from scipy.linalg import lapack
 
-from nightreel.tasks.models.parallel import in_parallel
+from nightreel.tasks.models.kernels.parallel import in_parallel, serial_blas
 from nightreel.tasks.models.training_set import Floats
 
 _BLOCK = 256
 _TILE_COLUMNS = 4 * _BLOCK
 
 
+@serial_blas
 def invert_upper(matrix: Floats) -> None:
     """Turn the upper triangle into that of minus the inverse. The lower one is scratch space.
 
@@ -33,7 +34,7 @@ def upper_rows(matrix: Floats, rows: slice) -> Floats:
 def _sweep(matrix: Floats, pivot: slice) -> None:
     size = len(matrix)
     strip = upper_rows(matrix, pivot)
-    (root,) = in_parallel(_inverse_root, [strip[:, pivot]])
+    root = _inverse_root(strip[:, pivot])
     half = np.empty_like(strip)
 
     def solve(start: int) -> None:

@@ -7,9 +7,10 @@ when several tasks share a process, as on a Dask worker, and it compiles several
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ContextDecorator, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from threading import Lock
 from typing import TypeVar
 
 import numba
@@ -29,16 +30,51 @@ bare_kernel = numba.njit(nogil=True, cache=True, _nrt=False, **_options)
 inlined = numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, **_options)
 
 _threads: ContextVar[int] = ContextVar("threads", default=os.cpu_count() or 1)
-_blas = ThreadpoolController().select(user_api="blas")
 _pool = cache(ThreadPoolExecutor)
+
+
+class _SerialBlas(ContextDecorator):
+    """Holds BLAS to one thread, as its rounding changes with the number of them.
+
+    That limit belongs to the whole process, so it stays until the last task that needs it leaves.
+    Only the outermost use takes any time, so put one around a loop of `in_parallel`.
+    """
+
+    def __init__(self) -> None:
+        self._blas = ThreadpoolController().select(user_api="blas")
+        self._lock, self._holders, self._limit = Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                _on_a_passing_thread(self._hold)
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                _on_a_passing_thread(self._limit.close)
+
+    def _hold(self) -> None:
+        self._limit.enter_context(self._blas.limit(limits=1))
+
+
+def _on_a_passing_thread(work: Callable[[], None]) -> None:
+    """Once a thread has set OpenBLAS's limit, threadpoolctl ignores all others until it ends."""
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(work).result()
+
+
+serial_blas = _SerialBlas()
 
 
 @contextmanager
 def use_threads(count: int) -> Iterator[None]:
-    """Run kernels and BLAS on `count` threads."""
+    """Spread `in_parallel` over `count` threads, and let BLAS add none of its own."""
     token = _threads.set(count)
     try:
-        with _blas.limit(limits=count):
+        with serial_blas:
             yield
     finally:
         _threads.reset(token)
@@ -50,5 +86,5 @@ def thread_count() -> int:
 
 def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
     """Do each job on some thread, with BLAS held to one thread meanwhile. Do not nest."""
-    with _blas.limit(limits=1):
+    with serial_blas:
         return list(_pool(thread_count()).map(work, jobs))

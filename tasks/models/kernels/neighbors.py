@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightreel.tasks.models.parallel import bare_kernel
+from nightreel.tasks.models.kernels.parallel import bare_kernel
 from nightreel.tasks.models.ranker import Contest, enter
 from nightreel.tasks.models.training_set import Floats, Indices, Rows
 

@@ -11,12 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nightreel.tasks.models.parallel import bare_kernel, in_parallel
-from nightreel.tasks.models.simd import LANES, fma, load, padded, splat, store, total
-from nightreel.tasks.models.sparse import even_spans
+from nightreel.tasks.models.kernels.parallel import bare_kernel, in_parallel
+from nightreel.tasks.models.kernels.simd import LANES, fma, load, padded, splat, store, total
+from nightreel.tasks.models.kernels.sparse import even_spans
 from nightreel.tasks.models.training_set import Floats, Indices, Rows
 
-_SPANS = 16
+_SPANS = 16  # jobs per draw
+# Where the chain starts: a spread of 0.1 for the y_j, and about 0.2 for the vectors.
+_FIRST_Y_PRECISION = 100
+_FIRST_PRECISION = 30
 _TRUST_PRIOR = 10  # a row's trust starts at 1, with the weight of this many ratings
 
 
@@ -48,11 +51,11 @@ class Side:
         self.counts = np.diff(rows.indptr)
         n_rows = len(self.counts)
         self.y = padded(len(turned.indptr) - 1, size)
-        self.y_precision = np.full(self.y.shape[1], 100, np.float32)
+        self.y_precision = np.full(self.y.shape[1], _FIRST_Y_PRECISION, np.float32)
         self.state = State(
             padded(n_rows, size),
             padded(n_rows, size),
-            np.full(self.y.shape[1], 30, np.float32),
+            np.full(self.y.shape[1], _FIRST_PRECISION, np.float32),
             np.ones(n_rows, np.float32),
             np.zeros(n_rows, np.float32),
         )

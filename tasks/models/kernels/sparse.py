@@ -3,20 +3,21 @@
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from nightreel.tasks.models.training_set import Indices, Offsets, Rows
+from nightreel.tasks.models.training_set import Flags, Indices, Offsets, Rows
 
-Flags = NDArray[np.bool_]
+
+def to_scipy(rows: Rows, n_columns: int) -> csr_array:
+    """The same matrix for SciPy, sharing its indices and values."""
+    # SciPy would widen the indices to match 64-bit offsets.
+    indptr = rows.indptr.astype(np.int32) if len(rows.indices) < 2**31 else rows.indptr
+    return csr_array((rows.values, rows.indices, indptr), shape=(len(indptr) - 1, n_columns))
 
 
 def transpose(rows: Rows, n_columns: int) -> Rows:
     """The same matrix by column."""
-    # SciPy would widen the indices to match 64-bit offsets.
-    indptr = rows.indptr.astype(np.int32) if len(rows.indices) < 2**31 else rows.indptr
-    shape = (len(indptr) - 1, n_columns)
-    turned = csr_array((rows.values, rows.indices, indptr), shape=shape).tocsc()
+    turned = to_scipy(rows, n_columns).tocsc()
     return Rows(
         turned.indptr.astype(np.int64), turned.indices.astype(np.int32, copy=False), turned.data
     )

@@ -5,8 +5,8 @@ from math import isqrt
 
 import numpy as np
 
-from nightreel.tasks.models.parallel import bare_kernel, in_parallel, inlined
-from nightreel.tasks.models.simd import (
+from nightreel.tasks.models.kernels.parallel import bare_kernel, in_parallel, inlined
+from nightreel.tasks.models.kernels.simd import (
     LANES,
     fma,
     load,
@@ -17,13 +17,14 @@ from nightreel.tasks.models.simd import (
     store,
     total,
 )
-from nightreel.tasks.models.sparse import even_spans
+from nightreel.tasks.models.kernels.sparse import even_spans
 from nightreel.tasks.models.training_set import Floats, Indices, Rows
 
 _ENTRIES_PER_SQUARED_JOB = 5_000  # both the number of jobs and their size grow with the data
-_CACHED_FLOATS = 100_000
+_CACHED_FLOATS = 100_000  # what stays in a core's own cache from one pass to the next
+_TYPICAL_ENTRIES = 512  # how many the preconditioner is estimated from
 _LOOK_AHEAD = 12  # entries
-_TINY = 1e-20
+_TINY = 1e-20  # a row this near its solution is left alone, since float32 would underflow
 
 
 def solve_rows(
@@ -47,7 +48,7 @@ def solve_rows(
     """
     width = fixed.shape[1]
     # The preconditioner takes a row's entries to be typical ones.
-    sample = fixed[rows.indices[:: len(rows.indices) // 512 + 1]]
+    sample = fixed[rows.indices[:: len(rows.indices) // _TYPICAL_ENTRIES + 1]]
     diagonals = np.empty((3, width), np.float32)
     diagonals[0], diagonals[1] = ridge, ridge_per_entry
     diagonals[2] = weight * np.square(sample).mean(axis=0)

@@ -1,4 +1,4 @@
-"""Personal taste mixed with what is rising now, in proportions learned on earlier windows."""
+"""The blend as a model: its settings, its steps of learning and its scorer."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,28 +6,19 @@ from typing import Annotated, ClassVar, cast
 
 import numpy as np
 from pydantic import Field
-from scipy.special import softmax
 
-from nightreel.tasks.models.blend_learning import (
-    SHORTLIST,
-    Lesson,
-    Network,
-    fade,
-    join,
-    learn_network,
-    learn_weights,
-)
-from nightreel.tasks.models.blend_signals import (
+from nightreel.tasks.models.blend.gathering import (
     ITEM_SIGNALS,
     PERIODS,
-    PRIORS,
-    Signals,
-    Slots,
+    TRENDING_CANDIDATES,
     gather_signals,
 )
+from nightreel.tasks.models.blend.learning import SHORTLIST, Network, learn_network, learn_weights
+from nightreel.tasks.models.blend.lessons import Lesson, draw_lesson, fade, join
+from nightreel.tasks.models.blend.signals import PRIORS, Signals, Slots, largest
 from nightreel.tasks.models.contract import Model, Scorer
 from nightreel.tasks.models.ease import Ease, ItemWeights
-from nightreel.tasks.models.parallel import in_parallel, use_threads
+from nightreel.tasks.models.kernels.parallel import serial_blas
 from nightreel.tasks.models.ranker import Contest, enter_tile
 from nightreel.tasks.models.training_set import (
     Floats,
@@ -38,13 +29,7 @@ from nightreel.tasks.models.training_set import (
     TrainingSet,
 )
 
-__all__ = ["Blend", "Blended", "Lesson"]
-
 _BLOCK_USERS = 256
-_LESSON_USERS = 1_000
-_SAMPLE = 160  # items per user in a lesson
-_SURELY_SAMPLED = 70  # the best of them, so that the sample holds the shortlist
-_IDEAL_GAINS = np.cumsum(1 / np.log2(np.arange(2, 12, dtype=np.float32)))
 
 
 @dataclass(frozen=True)
@@ -71,7 +56,7 @@ class Blended:
             block = self.signals.block(users[start : start + _BLOCK_USERS])
             scores = block.weigh(weights)
             if self.network:
-                best = _largest(scores, SHORTLIST)
+                best = largest(scores, SHORTLIST)
                 listed = np.take_along_axis(scores, best, 1)
                 (full,) = np.nonzero(np.isfinite(listed).all(axis=1))
                 change = self.network.correct(
@@ -83,9 +68,10 @@ class Blended:
 
 
 class Blend(Model):
-    """A weighted sum of taste, trends and item traits, whose top a small network reorders.
+    """Mixes taste with what is rising now, as recent windows suggest.
 
-    Both learn from what users rated next in earlier windows; `docs/blend.md` has the whole of it.
+    A weighted sum of taste, trends and item traits, whose top a small network reorders. Both
+    learn from what users rated next in earlier windows; `docs/blend.md` has the whole of it.
     """
 
     parts: ClassVar[tuple[str, ...]] = ("ease",)
@@ -99,7 +85,10 @@ class Blend(Model):
         return (*Ease().statistics(), PERIODS, ITEM_SIGNALS)
 
     def memory_bytes(self, shape: Shape) -> int:
-        return Ease().memory_bytes(shape) + 32 * shape.ratings + 128 * shape.users
+        # Its `ease` is the night's, which answers for itself by its own settings.
+        candidates = min(shape.items, Ease().max_items + TRENDING_CANDIDATES)
+        blocks = 2 * 40 * _BLOCK_USERS * candidates  # two at a time, at 40 bytes a cell
+        return 32 * shape.ratings + 128 * shape.users + blocks
 
     def fit(self, train: TrainingSet) -> Blended:
         """With no window to learn from, the weights are the prior ones."""
@@ -108,22 +97,11 @@ class Blend(Model):
     def lesson(self, train: TrainingSet, parts: Mapping[str, Scorer], outcome: Rows) -> Lesson:
         """What the window after `train` teaches; `outcome` is users x items of its ratings."""
         signals, prior = _signals(train, parts), _prior(train)
-        active = np.flatnonzero(np.diff(outcome.indptr)).astype(np.int32)
-        users = np.sort(np.random.default_rng(train.seed).permutation(active)[:_LESSON_USERS])
-        blocks = np.array_split(users, len(users) // 64 + 1)
-
-        def sample(weights: Floats) -> Lesson:
-            return join(
-                in_parallel(
-                    lambda some: _sample(signals, some, outcome, weights, train.seed), blocks
-                )
-            )
-
         # The prior may rank poorly here, so its sample serves only to draw a better one.
-        rough = sample(prior)
-        with use_threads(1):
+        rough = draw_lesson(signals, outcome, prior, train.seed)
+        with serial_blas:
             weights = learn_weights(rough, prior)
-        return sample(weights)
+        return draw_lesson(signals, outcome, weights, train.seed)
 
     def combine(
         self, train: TrainingSet, parts: Mapping[str, Scorer], lessons: Sequence[Lesson]
@@ -132,7 +110,7 @@ class Blend(Model):
         weights, network = _prior(train), None
         if lessons:
             # One thread, since learning would amplify any difference in rounding.
-            with use_threads(1):
+            with serial_blas:
                 lesson = join(fade(lessons))
                 weights = learn_weights(lesson, weights)
                 network = learn_network(lesson, weights, train.seed)
@@ -147,34 +125,3 @@ def _signals(train: TrainingSet, parts: Mapping[str, Scorer]) -> Signals:
 def _prior(train: TrainingSet) -> Floats:
     timed, timeless = np.array(list(PRIORS.values()), np.float32).T
     return timeless if train.age_days is None else timed
-
-
-def _sample(signals: Signals, users: Indices, outcome: Rows, weights: Floats, seed: int) -> Lesson:
-    """Priority sampling (Duffield, Lund and Thorup 2007) that favours likely items and hits."""
-    block, is_hit = signals.block(users), signals.marks(outcome, users)
-    scores = np.maximum(block.weigh(weights), -1e9)
-    size = softmax(scores / 1.5, axis=1) + 1e-12
-    size += is_hit / np.maximum(is_hit.sum(axis=1, keepdims=True, dtype=np.float32), 1) / 4
-    np.put_along_axis(size, _largest(scores, _SURELY_SAMPLED), 1e9, 1)
-    luck = np.random.default_rng([seed, *users[:1]]).random(size.shape, np.float32)
-    priority = np.where(block.is_seen, 0, size / (1 - luck))
-
-    # Padding gives every lesson one width. The first item left out sets the bar for the rest.
-    padded = np.pad(priority, ((0, 0), (0, max(_SAMPLE + 1 - priority.shape[1], 0))))
-    slots = _largest(padded, _SAMPLE + 1)
-    drawn = np.take_along_axis(padded, slots, 1)
-    slots = np.minimum(slots[:, :-1], priority.shape[1] - 1)
-    stands_for = np.maximum(drawn[:, -1:] / np.take_along_axis(size, slots, 1), 1)
-    stands_for *= drawn[:, :-1] > 0
-    hits = np.take_along_axis(is_hit, slots, 1) & (stands_for > 0)
-    worth = 1 / _IDEAL_GAINS[np.minimum(np.diff(outcome.indptr)[users], 10) - 1]
-    parts = block.at(slots), stands_for, hits, block.traits, worth, np.ones(len(users))
-    return Lesson(*(part[hits.any(axis=1)].astype(np.float32) for part in parts))
-
-
-def _largest(values: Floats, count: int) -> Slots:
-    """Where each row's `count` largest values are, largest first."""
-    count = min(count, values.shape[1])
-    slots = np.argpartition(values, -count, axis=1)[:, -count:]
-    order = np.argsort(-np.take_along_axis(values, slots, 1), axis=1, kind="stable")
-    return np.take_along_axis(slots, order, 1)

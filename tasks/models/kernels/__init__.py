@@ -1,0 +1,1 @@
+"""The numeric machinery that the models are built from."""
