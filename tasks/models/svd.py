@@ -49,7 +49,8 @@ class Svd(Model):
         a, b = self._fill(means)
         gaps = ratings - np.repeat(a, np.diff(indptr)) * b[indices]
         rows = Rows(indptr, indices, gaps.astype(np.float32))
-        sparse = to_scipy(rows._replace(values=gaps), items)
+        sparse = to_scipy(rows, items)
+        sparse.data = gaps  # in double precision
         # The Gram matrix of the filled one is S'S + cross b' + b cross'.
         cross = sparse.T @ a + (a * a).sum() / 2 * b
 

@@ -109,7 +109,7 @@ class Blend(Model):
         """The scorer for `train`, having learned from `lessons`, oldest first."""
         weights, network = _prior(train), None
         if lessons:
-            # One thread, since learning would amplify any difference in rounding.
+            # Learning would amplify any difference in rounding.
             with serial_blas:
                 lesson = join(fade(lessons))
                 weights = learn_weights(lesson, weights)
