@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import psutil
+from prefect.logging.configuration import ensure_logging_setup
 
 from nightreel.warehouse.records import StageTiming
 
+ensure_logging_setup()  # now, since setting up later would drop the handlers that we add
 # Children of Prefect's run logger, so that their lines reach the run's page in its UI.
 log = logging.getLogger("prefect.flow_runs.nightreel")
 stage_log = log.getChild("stages")

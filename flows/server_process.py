@@ -3,6 +3,7 @@
 That happens however the parent ends, so that even SIGKILL leaves no server behind.
 """
 
+import gc
 import os
 import socket
 import sys
@@ -12,11 +13,13 @@ import uvicorn
 
 
 def main(descriptor: int, is_temporary: bool) -> None:
+    gc.disable()  # while importing, which makes many objects and no garbage
     listener = socket.socket(fileno=descriptor)
     os.environ["PREFECT_UI_API_URL"] = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
     from prefect.server.api.server import create_app  # reads the environment on import
 
     app = create_app(ephemeral=is_temporary, final=True)
+    gc.enable()
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2))
 
     def stop_with_parent() -> None:

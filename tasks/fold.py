@@ -5,6 +5,7 @@ import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 from uuid import uuid4
@@ -54,7 +55,7 @@ class Fold:
             by_user=Rows(self.array("indptr"), self.array("item_idx"), self.array("rating")),
             age_days=None if self.newest_day is None else self.array("age_days"),
             scale=self.scale,
-            statistic=self.statistic,
+            statistic=cache(self.statistic),  # joining a big one's batches takes a copy
             seed=self.seed,
             newest_day=self.newest_day or 0.0,
         )

@@ -1,5 +1,6 @@
 """From the chosen model's lists to the served ones: filled up, predicted and explained."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from nightreel.tasks.models.kernels.parallel import use_threads
 from nightreel.tasks.models.kernels.reasons import because
 from nightreel.tasks.models.kernels.similarity import similar_items
 from nightreel.tasks.models.ranker import Lists, top_n
-from nightreel.tasks.models.training_set import Floats, Indices, Pairs, Rows
+from nightreel.tasks.models.training_set import COOCCURRENCE, Floats, Indices, Pairs, Rows
 from nightreel.tasks.settings import Settings
 
 FALLBACK = "trending"
@@ -33,18 +34,20 @@ def finish_lists(fold: Fold, model: str, rating_model: str | None, settings: Set
     """Store the served lists and the similar items in the fold."""
     train, users = fold.training_set(), fold.array("ranked_users")
     allowed, similar = fold.array("is_allowed"), settings.similar
+    train.statistic(COOCCURRENCE)  # loaded once, before two threads ask for it
     liked = train.by_user.values >= fold.liked_from()
     liked &= ~fold.array("is_denied")[train.by_user.indices]
-    with use_threads(settings.thread_count):
+    with use_threads(settings.thread_count), ThreadPoolExecutor(1) as beside:
+        # One pass over the counts, on one core, as is much of `because`.
+        nearest = beside.submit(similar_items, train, allowed, similar.neighbors, similar.shrinkage)
         own = fold.lists(model)
         short = users[own.item_idx[:, -1] < 0]
         spare = top_n(fold.scorer(FALLBACK), short, train.by_user, allowed, settings.top_n)
         lists = fill_lists(own, short, spare)
         reasons = because(train, users, lists.item_idx, liked, similar.shrinkage)
-        nearest = similar_items(train, allowed, similar.neighbors, similar.shrinkage)
     predicted = _predict(fold, rating_model, lists.item_idx)
     fold.save("served", Served(lists, own.item_idx < 0, predicted, reasons))
-    fold.save("similar_items", nearest)
+    fold.save("similar_items", nearest.result())
 
 
 def fill_lists(own: Lists, rows: Indices, spare: Lists) -> Lists:

@@ -108,6 +108,7 @@ def _scratch_schema(con: Connection) -> Iterator[str]:
 
 def _cursor(con: Connection, search_path: str) -> Connection:
     cursor = con.cursor()
-    # Up to 2^18 users or items are then grouped by position, with no hashing.
-    cursor.execute(f"set search_path = {quote_text(search_path)}; set perfect_ht_threshold = 18")
+    # Up to 2^14 items are then grouped by position, with no hashing. A wider table would also
+    # take in the users, of whom a block meets too few to repay setting it up.
+    cursor.execute(f"set search_path = {quote_text(search_path)}; set perfect_ht_threshold = 14")
     return cursor

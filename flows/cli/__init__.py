@@ -1,5 +1,7 @@
 """The command line. Commands import what is heavy only once they run."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -11,6 +13,7 @@ from nightreel.flows.cli import catalogue, experimenting, operating, reading, ru
 from nightreel.flows.cli.terminal import say
 from nightreel.warehouse.errors import as_user_error
 
+GC_THRESHOLD = 50_000  # new objects between two collections
 EXAMPLES = """
 Examples:
 
@@ -48,6 +51,9 @@ for order, command in enumerate(COMMANDS):
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Searching them is a third of a run's start-up.
+    gc.set_threshold(GC_THRESHOLD)
+    atexit.register(gc.freeze)
     try:
         app(sys.argv[1:])
         sys.stdout.flush()

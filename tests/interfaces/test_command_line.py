@@ -62,10 +62,12 @@ def test_options_beat_overrides_which_beat_the_config_file(cli, shop):
     assert used["rules"]["deny_items"] == str(shop.folder / "deny.txt")
 
 
-def test_run_starts_its_own_server_and_ends_with_what_to_try(shop):
+@pytest.mark.parametrize("has_server", [True, False])
+def test_run_shows_progress_and_ends_with_what_to_try(shop, has_server):
+    environment = None if has_server else without_server()
     command = [program("nightreel"), "run", shop.source, "--models", "popular"]
     done = subprocess.run(
-        command, cwd=shop.folder, env=without_server(), capture_output=True, text=True, check=True
+        command, cwd=shop.folder, env=environment, capture_output=True, text=True, check=True
     )
     assert "720 ratings by 60 users" in done.stderr
     assert "Serving popular" in done.stdout

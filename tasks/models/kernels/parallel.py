@@ -4,7 +4,6 @@ Kernels are compiled with `nogil` and run from a pool. Unlike numba's `parallel`
 when several tasks share a process, as on a Dask worker, and it compiles several times faster.
 """
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator, ExitStack, contextmanager
@@ -29,7 +28,8 @@ bare_kernel = numba.njit(nogil=True, cache=True, _nrt=False, **_options)
 # For the few lines that such a kernel calls in its innermost loop.
 inlined = numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, **_options)
 
-_threads: ContextVar[int] = ContextVar("threads", default=os.cpu_count() or 1)
+# By default, one for each core that this process may use.
+_threads: ContextVar[int] = ContextVar("threads", default=numba.config.NUMBA_DEFAULT_NUM_THREADS)
 _pool = cache(ThreadPoolExecutor)
 
 
