@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from importlib import import_module
 
 import httpx
+from filelock import FileLock
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from nightreel.warehouse.errors import NightreelError
@@ -24,14 +25,11 @@ def prefect_api(port: int | None = None) -> Iterator[str]:
         _require_answer(url)
         yield url
         return
-    url = _start_server(port)
-    import_module("nightreel.flows.night")  # a second's work, done while the server starts
-    try:
-        httpx.get(f"{url}/health", timeout=START_SECONDS, trust_env=False).raise_for_status()
-    except httpx.HTTPError:
-        raise NightreelError(
-            "Prefect's server did not start. `prefect server start` will show the cause."
-        ) from None
+    # Two servers that start at once would both try to create Prefect's database.
+    with FileLock(get_current_settings().home / "nightreel-server.lock"):
+        url = _start_server(port)
+        import_module("nightreel.flows.night")  # slow too, so done while the server starts
+        _await_start(url)
     with temporary_settings({PREFECT_API_URL: url}):
         yield url
 
@@ -70,6 +68,15 @@ def _start_server(port: int | None) -> str:
         # At exit and no sooner, since Prefect sends its last logs and events then.
         atexit.register(_stop, server)
         return f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+
+
+def _await_start(url: str) -> None:
+    try:
+        httpx.get(f"{url}/health", timeout=START_SECONDS, trust_env=False).raise_for_status()
+    except httpx.HTTPError:
+        raise NightreelError(
+            "Prefect's server did not start. `prefect server start` will show the cause."
+        ) from None
 
 
 def _stop(server: subprocess.Popen[bytes]) -> None:

@@ -86,7 +86,10 @@ class Fold:
 
     def statistic(self, statistic: Statistic) -> Columns:
         table = self.statistic_table(statistic)
-        return {name: table[name].to_numpy() for name in table.column_names}
+        columns = {name: table[name].to_numpy() for name in table.column_names}
+        for values in columns.values():  # alike at every size, so that numba compiles once
+            values.flags.writeable = False
+        return columns
 
     def statistic_table(self, statistic: Statistic) -> pa.Table:
         return pa.ipc.open_file(pa.memory_map(str(self.statistic_path(statistic)))).read_all()

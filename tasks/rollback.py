@@ -43,6 +43,7 @@ def roll_back(home: Home, run_id: str | None = None, rules: Rules = NO_RULES) ->
         target = _target(home, current.earlier, run_id)
         record.restored_run_id, record.source = target.run_id, target.source
         record.served_model, record.rating_model = target.served_model, target.rating_model
+        record.profile = target.profile
         record.reason = f"A rollback restored the night {target.run_id}."
         _draft(current, target, rules)
         publication.publish(current)

@@ -14,7 +14,12 @@ def is_same_audience(con: Connection, previous: RunRecord, newest: RunRecord) ->
     return (fetch_row(con, "nights/overlap")["share"] or 0) >= SAME_AUDIENCE_SHARE
 
 
-def carry_over(con: Connection, previous: RunRecord, tonight: RunRecord, nights: int) -> Outcome:
+def carry_over(
+    con: Connection, previous: RunRecord, tonight: RunRecord, nights: int
+) -> Outcome | None:
     """Extend the draft's `served_history` from the attached `previous`, and judge its lists."""
-    define(con, "nights/carry_served_history", nights=nights, **tonight.source_read.id_types)
+    id_types = tonight.source_read.id_types
+    define(con, "nights/carry_served_history", nights=nights, **id_types)
+    if previous.source_read.id_types != id_types:
+        return None
     return Outcome(served_run_id=previous.lists_run_id, **fetch_row(con, "nights/outcome"))

@@ -1,11 +1,10 @@
 """The commands that compare models and settings."""
 
-import shlex
 from pathlib import Path
 from typing import Literal
 
 from nightreel.flows.cli.options import Count, Running, Source
-from nightreel.flows.cli.output import print_records
+from nightreel.flows.cli.output import command_line, print_records
 from nightreel.flows.cli.running import flow_running
 from nightreel.flows.cli.summary import print_evaluations
 from nightreel.flows.cli.terminal import say
@@ -107,7 +106,7 @@ def tune(
     path.write_text(TUNED_HEADER + text, encoding="utf-8")
     rows = [t.model_dump() | {"settings": _assignments(t.settings)} for t in best]
     print_records(rows, options.format)
-    say(f"\nTo use these: {shlex.join(['nightreel', 'run', source, '--config', str(path)])}")
+    say(f"\nTo use these: {command_line('run', source, '--config', str(path))}")
 
 
 def _assignments(settings: dict[str, object]) -> str:

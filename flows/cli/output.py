@@ -2,6 +2,8 @@
 
 import csv
 import json
+import os
+import shlex
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
@@ -46,6 +48,12 @@ def print_json(value: object) -> None:
     # NaN and Infinity are not JSON.
     strict = json.loads(text, parse_constant=lambda _: None)
     print(json.dumps(strict, indent=2, ensure_ascii=False))
+
+
+def command_line(*words: str) -> str:
+    """A command to paste, for however this one was started."""
+    launcher = ["uv", "run"] if "UV_RUN_RECURSION_DEPTH" in os.environ else []
+    return shlex.join([*launcher, "nightreel", *words])
 
 
 def print_line(text: str = "") -> None:

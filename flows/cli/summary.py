@@ -1,10 +1,9 @@
 """What a finished run prints."""
 
-import shlex
 from pathlib import Path
 
 from nightreel.flows.cli.options import Format, Reading
-from nightreel.flows.cli.output import print_line, print_records
+from nightreel.flows.cli.output import command_line, print_line, print_records
 from nightreel.flows.cli.reading import print_list
 from nightreel.warehouse.database import fetch_row, quote_text
 from nightreel.warehouse.home import DEFAULT_HOME
@@ -38,10 +37,10 @@ def print_night(record: RunRecord, options: Reading) -> None:
             print_line(f"\nFor user {user}:")
             print_list(con, user, None, "table")
     literal = quote_text(user) if example["is_text"] else user or 1
-    command = ["nightreel", "sql", f"select rank, item_id, title from recommend({literal})"]
+    command = ["sql", f"select rank, item_id, title from recommend({literal})"]
     if options.home != Path(DEFAULT_HOME):
         command += ["--home", str(options.home)]
     print_line(f"\nPublished {options.home / home.warehouse.name}")
     if home.report.exists():
         print_line(f"Report:   {options.home / home.report.name}")
-    print_line(f"Try next: {shlex.join(command)}")
+    print_line(f"Try next: {command_line(*command)}")

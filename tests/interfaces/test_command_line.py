@@ -72,7 +72,7 @@ def test_run_shows_progress_and_ends_with_what_to_try(shop, has_server):
     assert "720 ratings by 60 users" in done.stderr
     assert "Serving popular" in done.stdout
     assert "\x1b" not in done.stdout + done.stderr
-    _, *suggestion = shlex.split(done.stdout.split("Try next:")[1])
+    suggestion = shlex.split(done.stdout.split("Try next:")[1].split("nightreel", 1)[1])
     shown = subprocess.check_output([program("nightreel"), *suggestion], cwd=shop.folder)
     assert len(shown.splitlines()) == 2 + 10
 

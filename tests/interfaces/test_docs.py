@@ -13,7 +13,7 @@ from nightreel.tasks.configuration import setting_fields
 from nightreel.tasks.models.registry import MODELS
 from nightreel.tasks.search import search_space
 from tests.support.nights import column, read, write_csv
-from tests.support.processes import ROOT
+from tests.support.processes import ROOT, UV
 from tests.support.training import training_set
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,6 +44,10 @@ def test_the_commands_run(page, shop, cli, demo_home, monkeypatch):
     monkeypatch.chdir(shop.folder)
     shutil.copytree(demo_home.root, "nightreel-data")
     write_csv(shop.folder / "test.csv", [(1, 2, 3, shop.rows[0][3])])
+    write_csv(shop.folder / "exports/monday.csv", shop.rows)
+    write_csv(shop.folder / "products.csv", [(1, "Tea")], ("id", "name"))
+    orders = [(user, "x", item) for user, item, *_ in shop.rows]
+    write_csv(shop.folder / "orders.csv", orders, ("Kunde", "Filiale", "Ware"))
     shop.id_file("withdrawn.txt", [1])
     for block in blocks("toml", page):
         (shop.folder / block.split()[1]).write_text(block)
@@ -61,7 +65,7 @@ def test_the_queries_run(demo_home):
         assert read(demo_home, statement) or "tuning_trials" in statement or "rejected" in statement
 
 
-@pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
+@pytest.mark.skipif(not UV, reason="needs uv")
 @pytest.mark.parametrize("release", ["1.1.3", pytest.param("1.4.*", marks=pytest.mark.thorough)])
 def test_an_old_client_runs_the_queries(demo_home, release):
     script = """
@@ -72,7 +76,7 @@ print([len(con.execute(statement).fetchall()) for statement in sys.argv[2:]])
     if sys.version_info >= (3, 14):
         release = "1.4.*"  # the first with wheels for it
     statements = blocks("sql", *PAGES)
-    client = ["uv", "run", "--quiet", "--no-project", "--isolated", "--with", f"duckdb=={release}"]
+    client = [UV, "run", "--quiet", "--no-project", "--isolated", "--with", f"duckdb=={release}"]
     command = [*client, "--python", sys.executable, "python", "-c", script, demo_home.warehouse]
     lengths = subprocess.check_output([*command, *statements], cwd=demo_home.root, text=True)
     assert lengths.strip() == str([len(read(demo_home, statement)) for statement in statements])

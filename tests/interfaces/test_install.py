@@ -6,9 +6,9 @@ import zipfile
 
 import pytest
 
-from tests.support.processes import ROOT, without_server
+from tests.support.processes import ROOT, UV, without_server
 
-pytestmark = pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
+pytestmark = pytest.mark.skipif(not UV, reason="needs uv")
 FOLDERS = ("flows", "sql", "tasks", "warehouse")
 
 
@@ -19,7 +19,7 @@ def wheel(tmp_path_factory):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, folder)
-    subprocess.run(["uv", "build", "--quiet", "--wheel"], cwd=folder, check=True)
+    subprocess.run([UV, "build", "--quiet", "--wheel"], cwd=folder, check=True)
     return next(folder.glob("dist/*.whl"))
 
 
@@ -34,13 +34,13 @@ def test_the_wheel_holds_every_source_file_under_one_name(wheel):
 @pytest.mark.parametrize("python", ["3.11", "3.13"])
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_the_demo_runs_beside_other_flows_and_tasks_packages(wheel, tmp_path, origin, python):
-    if subprocess.run(["uv", "python", "find", "--system", python], cwd=tmp_path).returncode:
+    if subprocess.run([UV, "python", "find", "--system", python], cwd=tmp_path).returncode:
         pytest.skip(f"Python {python} is not installed")
     for name in ("flows", "tasks"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "__init__.py").write_text("raise ImportError('the wrong package')")
     requirement = wheel if origin == "wheel" else f"nightreel @ git+{ROOT.as_uri()}"
-    command = ["uv", "tool", "run", "--isolated", "--python", python, "--from", requirement]
+    command = [UV, "tool", "run", "--isolated", "--python", python, "--from", requirement]
     environment = without_server(PYTHONPATH=str(tmp_path))
     done = subprocess.run(
         [*command, "nightreel", "run", "demo"],

@@ -22,7 +22,10 @@ def api(url, what, **filters):
 def test_serve_runs_the_schedule_and_a_triggered_night(shop):
     port = free_port()
     url = f"http://127.0.0.1:{port}/api"
-    environment = without_server(PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS="1")
+    environment = without_server(
+        PREFECT_HOME=str(shop.folder / "prefect"),
+        PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS="1",
+    )
     # Prefect's cron takes seconds as a sixth field, so the test need not wait for a minute's end.
     soon = [str((time.gmtime().tm_sec + delay) % 60) for delay in (12, 40)]
     command = [program("nightreel"), "serve", shop.source.name, "--home", "home", "--port", port]

@@ -1,6 +1,7 @@
 """Processes that tests start, all on loopback."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 import httpx
 
 ROOT = Path(__file__).parents[2]
+UV = os.environ.get("UV") or shutil.which("uv")  # `uv run` names itself, even off the PATH
 
 
 def program(name):
@@ -69,6 +71,7 @@ def prefect_server_process(folder, port=None):
         "--port",
         port,
         "--no-ui",
+        "--no-services",  # the scheduler and the like; `serve` is tested with a server of its own
     ]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with running(command, env=without_server(PREFECT_HOME=str(folder)), **quiet):

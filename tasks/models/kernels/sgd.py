@@ -18,7 +18,7 @@ from nightreel.tasks.models.kernels.sparse import column_counts
 from nightreel.tasks.models.training_set import Floats, Offsets, Rows
 
 _RATING = np.dtype([("user", np.int32), ("item", np.int32), ("value", np.float32)])
-_SMALLEST_CELL = 15_000  # ratings; less work than this is not worth handing to a thread
+_SMALLEST_CELL = 5_000  # ratings; less work than this is not worth handing to a thread
 _MOST_BANDS = 32
 _LOOK_AHEAD = 8  # ratings
 
