@@ -24,5 +24,5 @@ create macro recommend(who) as table
             )
     )
 
-    select * from listed as renamed (user_id)
+    select renamed.* from listed as renamed (user_id)
     order by rank;
