@@ -3,7 +3,7 @@
 -- The id column has another name inside, so that a caller's own user_id is not captured.
 -- noqa: disable=references.qualification
 create macro recommend(who) as table
-    with listed as (
+    select renamed.* from (
         select * from recommendations as own_rows (user_key)
         where
             own_rows.user_key = try_cast(who as $user_id_type)
@@ -22,7 +22,5 @@ create macro recommend(who) as table
                     known_users.user_key = try_cast(who as $user_id_type)
                     and cast(try_cast(who as $user_id_type) as varchar) = cast(who as varchar)
             )
-    )
-
-    select renamed.* from listed as renamed (user_id)
-    order by rank;
+    ) as renamed (user_id)
+    order by renamed.rank;
