@@ -69,7 +69,7 @@ CASES = {
     ),
     "bayesian_svdpp": Case(
         _ours("bayesian_svdpp"),
-        {"factors": 32, "samples": 200},
+        {"factors": 32, "samples": 30},  # both sides take time in proportion to the samples
         (Peer(_rater("myFM", "myfm_svdpp"), 5, ("ml-1m",)),),
     ),
     "als": Case(
