@@ -41,11 +41,16 @@ def query(con: Connection, name: str, /, **parameters: Any) -> duckdb.DuckDBPyRe
     return con.sql(statement.query, params=_named_in(statement, parameters) or None)
 
 
+def fetch_rows(con: Connection, name: str, /, **parameters: Any) -> list[dict[str, Any]]:
+    """The rows of `sql/<name>.sql`, by column name."""
+    result = query(con, name, **parameters)
+    return [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]
+
+
 def fetch_row(con: Connection, name: str, /, **parameters: Any) -> dict[str, Any]:
     """The one row of `sql/<name>.sql`, by column name."""
-    result = query(con, name, **parameters)
-    (row,) = result.fetchall()
-    return dict(zip(result.columns, row, strict=True))
+    (row,) = fetch_rows(con, name, **parameters)
+    return row
 
 
 @cache

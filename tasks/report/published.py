@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nightreel.tasks.report.subject import Subject
-from nightreel.warehouse.database import Connection, query
+from nightreel.warehouse.database import fetch_rows
 from nightreel.warehouse.reading import open_published
 
 SHOWN_USERS = 3
@@ -34,14 +34,9 @@ def read_published(subject: Subject) -> Published:
         examples = [
             Example(
                 user["user_id"],
-                _rows(con, "user_history", **user, items=SHOWN_ITEMS),
-                _rows(con, "user_list", **user, items=SHOWN_ITEMS),
+                fetch_rows(con, "report/user_history", **user, items=SHOWN_ITEMS),
+                fetch_rows(con, "report/user_list", **user, items=SHOWN_ITEMS),
             )
-            for user in _rows(con, "example_users", users=SHOWN_USERS)
+            for user in fetch_rows(con, "report/example_users", users=SHOWN_USERS)
         ]
-        return Published(examples, _rows(con, "rejections", reasons=SHOWN_REASONS))
-
-
-def _rows(con: Connection, name: str, /, **parameters: Any) -> list[Row]:
-    result = query(con, f"report/{name}", **parameters)
-    return [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]
+        return Published(examples, fetch_rows(con, "report/rejections", reasons=SHOWN_REASONS))
