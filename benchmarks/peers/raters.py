@@ -72,6 +72,7 @@ def _surprise_settings(settings: Settings) -> Settings:
         "n_epochs": settings["epochs"],
         "lr_all": settings["learning_rate"],
         "reg_all": settings["reg"],
+        "init_std_dev": settings["initial_sd"],
         "random_state": 0,
     }
 

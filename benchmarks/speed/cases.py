@@ -44,8 +44,10 @@ def _ranker(label: str, function: str) -> Side:
     return Side(label, "theirs:fit_ranker", f"rankers:{function}")
 
 
-# Surprise's defaults. A tolerance of 0 makes Nightreel run every epoch, as the peers do.
-_SGD = {"factors": 100, "epochs": 20, "learning_rate": 0.005, "reg": 0.02, "tolerance": 0}
+# Surprise's defaults, but for the start, which is fixed in Cornac. A tolerance of 0 makes
+# Nightreel run every epoch, as the peers do.
+_SGD = {"factors": 100, "epochs": 20, "learning_rate": 0.005, "reg": 0.02}
+_SGD |= {"initial_sd": 0.01, "tolerance": 0}
 _EASE = Peer(_ranker("irspack", "irspack_ease"), 2, MEDIUM)
 # 100 epochs over the ratings visit as many cells as 20 with four negatives for each.
 _AS_MANY_CELLS = _SGD | {"factors": 64, "epochs": 100, "reg": 0.05}
@@ -60,7 +62,10 @@ CASES = {
         ),
     ),
     "funk_svd": Case(
-        _ours("funk_svd"), _SGD, (Peer(_rater("Cornac MF", "cornac_plain_mf"), 2, MEDIUM),)
+        _ours("funk_svd"),
+        # Cornac's products climb from 0 to the mean, which spreads its factors. Ours start there.
+        _SGD | {"initial_sd": 0.04},
+        (Peer(_rater("Cornac MF", "cornac_plain_mf"), 2),),
     ),
     "svdpp": Case(
         _ours("svdpp"),

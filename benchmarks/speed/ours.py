@@ -105,8 +105,7 @@ def _load(con: Connection, rows: Train) -> Connection:
         "rating": rows.ratings.data.astype(np.float64),
         "age_days": rows.age_days,
     }
-    con.execute("drop table if exists train").fetchall()
-    con.from_arrow(pa.table(columns)).create("train")
+    con.from_arrow(pa.table(columns)).create_view("train")
     return con
 
 

@@ -30,7 +30,10 @@ class Problem:
 
     @staticmethod
     def save(source: Path, path: Path) -> None:
-        split = random_tenth(read_ratings(source))
+        rows = read_ratings(source)
+        # Nightreel learns on a scale of 1 to 5, so only there do equal settings mean the same.
+        low, high = rows["rating"].agg(["min", "max"])
+        split = random_tenth(rows.assign(rating=1 + (rows["rating"] - low) * (4 / (high - low))))
         train, user_ids, item_ids = index_rows(split.train)
         users = user_ids.get_indexer(split.test["user_id"]).astype(np.int32)
         items = item_ids.get_indexer(split.test["item_id"]).astype(np.int32)

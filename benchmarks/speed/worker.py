@@ -16,7 +16,7 @@ from benchmarks.stopwatch import peak_bytes
 
 Result = TypeVar("Result")
 
-MOST_RUNS = 7
+MOST_RUNS = 51
 
 
 class Job(NamedTuple):

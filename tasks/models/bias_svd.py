@@ -18,6 +18,7 @@ from nightreel.tasks.models.kernels.iterative import (
     run_epochs,
     sparsity,
 )
+from nightreel.tasks.models.kernels.parallel import serial_blas
 from nightreel.tasks.models.kernels.sgd import Grid, Rates, Weights
 from nightreel.tasks.models.mean import GLOBAL_MEAN, global_mean
 from nightreel.tasks.models.training_set import Shape, Statistic, TrainingSet
@@ -53,6 +54,7 @@ class BiasSvd(Model):
     def memory_bytes(self, shape: Shape) -> int:
         return 20 * shape.ratings + factor_bytes(shape, self.factors)
 
+    @serial_blas
     def fit(self, train: TrainingSet) -> Factors:
         users, items, _ = train.shape
         rng = np.random.default_rng(train.seed)

@@ -1,5 +1,6 @@
 """Alternating least squares for implicit feedback."""
 
+from bisect import bisect
 from math import sqrt
 from typing import Annotated
 
@@ -21,6 +22,7 @@ from nightreel.tasks.models.kernels.sparse import transpose
 from nightreel.tasks.models.training_set import Floats, Rows, Shape, TrainingSet
 
 _ROWS_PER_JOB = 2048
+_ALPHAS_FOR_A_STEP = (4, 16)  # from each of these on, conjugate gradient takes one more
 _REG_SCALE = 2 / 3  # unless set, reg is this times the top singular value of noise
 
 
@@ -76,7 +78,9 @@ class ImplicitAls(Model):
         in_parallel(lambda block: np.copyto(block, block @ turn), blocks)
         ridge = np.full(fixed.shape[1], reg, np.float32)
         ridge[: self.factors] += np.maximum(spread, 0)
-        objective = solve_rows(rows, fixed, solved, ridge=ridge, weight=self.alpha)
+        # With a small alpha the ridge is most of the curvature, so one step lands near the answer.
+        steps = 1 + bisect(_ALPHAS_FOR_A_STEP, self.alpha)
+        objective = solve_rows(rows, fixed, solved, ridge=ridge, weight=self.alpha, steps=steps)
         return objective + reg * float(spread.sum())
 
     def _blocks(self, matrix: Floats) -> list[Floats]:

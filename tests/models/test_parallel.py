@@ -1,9 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
-from threading import Event, Thread
+from threading import Barrier, Event, Thread
 
+import pytest
 from threadpoolctl import threadpool_info
 
-from nightreel.tasks.models.kernels.parallel import use_threads
+from nightreel.tasks.models.kernels.parallel import in_parallel, use_threads
 
 
 def blas_threads():
@@ -34,3 +35,22 @@ def test_any_thread_can_hold_blas_to_one():
     held = use_threads(2)(blas_threads)
     with ThreadPoolExecutor(1) as other:
         assert held() | other.submit(held).result() | held() <= {1}
+
+
+def test_jobs_run_at_once_and_their_results_keep_their_order():
+    all_three = Barrier(3, timeout=60)
+
+    def double(number):
+        all_three.wait()
+        return 2 * number
+
+    with use_threads(3):
+        assert in_parallel(double, range(6)) == [0, 2, 4, 6, 8, 10]
+        assert in_parallel(double, []) == []
+
+
+@pytest.mark.parametrize("divisors", [(0, 1), (1, 0)])
+def test_a_failure_on_any_thread_reaches_the_caller(divisors):
+    both = Barrier(2, timeout=60)
+    with use_threads(2), pytest.raises(ZeroDivisionError):
+        in_parallel(lambda divisor: both.wait() / divisor, divisors)

@@ -1,6 +1,8 @@
 """Each rating model's fast path against a slow, obvious one."""
 
 from functools import cache
+from itertools import product
+from operator import itemgetter
 from unittest.mock import patch
 
 import numpy as np
@@ -17,6 +19,7 @@ from nightreel.tasks.models.baseline_least_squares import BaselineLeastSquares
 from nightreel.tasks.models.bayesian_svdpp import _Chain, _compress
 from nightreel.tasks.models.kernels import gibbs, sgd
 from nightreel.tasks.models.kernels.iterative import random_factors
+from nightreel.tasks.models.kernels.parallel import use_threads
 from nightreel.tasks.models.kernels.simd import LANES, padded
 from nightreel.tasks.models.svd import Svd
 from tests.support.training import all_scores, training_set
@@ -82,22 +85,40 @@ def test_svd_matches_the_dense_svd(fill, users, items, factors):
     )
 
 
-def fine_grid(train):
-    with patch.object(sgd, "_SMALLEST_CELL", 4):
+def fine_grid(train, threads=1):
+    with patch.object(sgd, "_SMALLEST_CELL", 4), use_threads(threads):
         return sgd.Grid(train.by_user, train.shape.items, np.random.default_rng(0))
 
 
+def ratings_of(grid, jobs):
+    cells = np.concatenate(jobs)
+    spans = map(slice, grid.starts.flat[cells], grid.stops.flat[cells])
+    return np.concatenate([grid.ratings[span] for span in spans])
+
+
+def in_order(grid):
+    return np.concatenate([ratings_of(grid, jobs) for jobs in grid.rounds])
+
+
 @quick
-@given(sizes, sizes, seeds)
-def test_grid_holds_each_rating_once_and_a_diagonal_shares_nothing(users, items, seed):
+@given(sizes, sizes, seeds, st.integers(1, 9))
+def test_grid_holds_each_rating_once_and_a_round_shares_nothing(users, items, seed, threads):
     train, matrix = random_ratings(users, items, seed)
-    grid = fine_grid(train)
-    dealt = np.concatenate([cell for cells in grid.diagonals for cell in cells]).tolist()
+    grid = fine_grid(train, threads)
+    dealt = in_order(grid).tolist()
     assert sorted(dealt) == [(u, i, matrix[u, i]) for u, i in np.argwhere(~np.isnan(matrix))]
-    for cells in grid.diagonals:
-        for side in ("user", "item"):
-            touched = np.concatenate([np.unique(cell[side]) for cell in cells])
-            assert len(touched) == len(set(touched))
+    for jobs, side in product(grid.rounds, ("user", "item")):
+        touched = np.concatenate([np.unique(ratings_of(grid, [job])[side]) for job in jobs])
+        assert len(touched) == len(set(touched))
+
+
+@pytest.mark.parametrize("threads", [2, 3, 8, 64])
+@pytest.mark.parametrize("side", ["user", "item"])
+def test_each_user_and_item_meets_its_ratings_in_one_order_on_any_threads(threads, side):
+    train, _ = random_ratings(40, 37)
+    one, many = (in_order(fine_grid(train, count)).tolist() for count in (1, threads))
+    key = itemgetter(("user", "item").index(side))
+    assert sorted(one, key=key) == sorted(many, key=key)
 
 
 @quick
@@ -109,7 +130,7 @@ def test_descent_matches_the_textbook_steps(users, items, factors):
     weights = sgd.Weights(*biases, *(random_factors(rng, n, factors, 0.3) for n in (users, items)))
     b_u, b_i, p, q = (array.astype(float) for array in weights)
     squares = []
-    for u, i, rating in np.concatenate([cell for cells in grid.diagonals for cell in cells]):
+    for u, i, rating in in_order(grid):
         error = rating - b_u[u] - b_i[i] - p[u] @ q[i]
         squares.append(error**2)
         b_u[u] += 0.02 * (error - 0.1 * b_u[u])

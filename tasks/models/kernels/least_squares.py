@@ -35,7 +35,7 @@ def solve_rows(
     ridge: Floats | float = 0.0,
     ridge_per_entry: Floats | float = 0.0,
     weight: float = 1.0,
-    steps: int = 3,
+    steps: int,
 ) -> float:
     """Improve each row x of `solved` in place, by `steps` of preconditioned conjugate gradient.
 

@@ -4,6 +4,7 @@ Kernels are compiled with `nogil` and run from a pool. Unlike numba's `parallel`
 when several tasks share a process, as on a Dask worker, and it compiles several times faster.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator, ExitStack, contextmanager
@@ -86,5 +87,26 @@ def thread_count() -> int:
 
 def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
     """Do each job on some thread, with BLAS held to one thread meanwhile. Do not nest."""
-    with serial_blas:
-        return list(_pool(thread_count()).map(work, jobs))
+    waiting = deque(enumerate(jobs))
+    results: dict[int, Result] = {}
+
+    def take_jobs() -> None:
+        try:
+            while numbered := _take(waiting):
+                results[numbered[0]] = work(numbered[1])
+        finally:
+            waiting.clear()  # after a failure, the other threads stop too
+
+    # The caller works too: waking threads can take as long as a small job.
+    with serial_blas, ExitStack() as helpers:
+        for _ in range(min(thread_count(), len(waiting)) - 1):
+            helpers.callback(_pool(thread_count()).submit(take_jobs).result)
+        take_jobs()
+    return [results[number] for number in range(len(results))]
+
+
+def _take(waiting: deque[Job]) -> Job | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None

@@ -1,8 +1,10 @@
 """Stochastic gradient descent on biases and factors, threaded and yet repeatable.
 
 Users and items are each cut into bands, and the ratings into the grid of cells that makes.
-The cells of one diagonal share no user and no item, so threads take them with no locks
-(Gemulla et al. 2011). The grid follows the data alone, never the number of threads.
+In turn t, user band u meets item band u xor t. The cells of a turn share no user and no item, so
+threads take them with no locks (Gemulla et al. 2011). And a run of user bands keeps to one run of
+item bands for as many turns, so a few threads seldom wait for each other. The grid and its turns
+follow the data alone, never the number of threads.
 """
 
 from functools import partial
@@ -12,13 +14,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nightreel.tasks.models.kernels.draws import draw_below, job_seeds
-from nightreel.tasks.models.kernels.parallel import bare_kernel, in_parallel
-from nightreel.tasks.models.kernels.simd import LANES, fma, load, prefetch, splat, store, total
+from nightreel.tasks.models.kernels.parallel import bare_kernel, in_parallel, thread_count
+from nightreel.tasks.models.kernels.simd import (
+    LANES,
+    fma,
+    load,
+    prefetch,
+    row_vectors,
+    splat,
+    store,
+    total,
+)
 from nightreel.tasks.models.kernels.sparse import column_counts
-from nightreel.tasks.models.training_set import Floats, Offsets, Rows
+from nightreel.tasks.models.training_set import Doubles, Floats, Offsets, Rows
 
 _RATING = np.dtype([("user", np.int32), ("item", np.int32), ("value", np.float32)])
-_SMALLEST_CELL = 5_000  # ratings; less work than this is not worth handing to a thread
+_SMALLEST_CELL = 5_000  # ratings; small cells keep their factors in the cache
 _MOST_BANDS = 32
 _LOOK_AHEAD = 8  # ratings
 
@@ -42,34 +53,44 @@ class Rates(NamedTuple):
 
 
 class Grid:
-    """The ratings, shuffled within each cell."""
+    """The ratings by user band and then item band, shuffled within each cell."""
 
     def __init__(self, by_user: Rows, n_items: int, rng: np.random.Generator) -> None:
-        self.size = len(by_user.indices)
-        bands = 1
-        while bands < _MOST_BANDS and self.size >= _SMALLEST_CELL * (2 * bands) ** 2:
+        size, bands = len(by_user.indices), 1
+        while bands < _MOST_BANDS and size >= _SMALLEST_CELL * (2 * bands) ** 2:
             bands *= 2
         per_item = column_counts(by_user, n_items)
-        item_band = (np.cumsum(per_item) - per_item) * bands // self.size
-        first_users = np.searchsorted(by_user.indptr, np.arange(bands + 1) * self.size // bands)
+        item_band = (np.cumsum(per_item) - per_item) * bands // size
+        first_users = np.searchsorted(by_user.indptr, np.arange(bands + 1) * size // bands)
         seeds = job_seeds(rng, bands)
+        self.ratings = np.empty(size, _RATING)
+        self.starts, self.stops = np.zeros((2, bands, bands), np.int64)
 
-        def cut(band: int) -> list[NDArray[np.void]]:
+        def deal(band: int) -> None:
             first, last = first_users[band : band + 2]
-            ratings = np.empty(by_user.indptr[last] - by_user.indptr[first], _RATING)
-            starts, sizes = np.zeros((2, bands), np.int64)
-            _deal(by_user, first, last, item_band, seeds[band], starts, sizes, ratings)
-            return np.split(ratings, starts[1:])
+            cells = self.starts[band], self.stops[band]
+            _deal(by_user, first, last, item_band, seeds[band], *cells, self.ratings)
 
-        cells = in_parallel(cut, range(bands))
-        self.diagonals = [
-            [cells[band][(band + shift) % bands] for band in range(bands)] for shift in range(bands)
-        ]
+        in_parallel(deal, range(bands))
+        self.rounds = _rounds(bands, thread_count())
 
     def descend(self, weights: Weights, rates: Rates) -> float:
         """One step per rating. Returns the mean squared error met on the way."""
-        work = partial(_descend, *weights, *map(np.float32, rates))
-        return sum(sum(in_parallel(work, cells)) for cells in self.diagonals) / self.size
+        losses = np.empty(self.starts.size)
+        cells = self.ratings, self.starts.ravel(), self.stops.ravel(), losses
+        vectors = row_vectors(weights.user_factors)
+        work = partial(_descend, *weights, *map(np.float32, rates), vectors, *cells)
+        for jobs in self.rounds:
+            in_parallel(work, jobs)
+        return float(losses.sum()) / len(self.ratings)
+
+
+def _rounds(bands: int, threads: int) -> list[list[Offsets]]:
+    """Rounds of jobs that share no band. A job is the numbers of its cells, in their order."""
+    parts = min(bands, 1 << (threads - 1).bit_length())
+    turn, user_band = np.indices((bands, bands))
+    cells = user_band * bands + (user_band ^ turn)
+    return [[job.ravel() for job in np.hsplit(turns, parts)] for turns in np.vsplit(cells, parts)]
 
 
 @bare_kernel
@@ -80,26 +101,24 @@ def _deal(
     item_band: Offsets,
     seed: np.uint64,
     starts: Offsets,
-    sizes: Offsets,
+    stops: Offsets,
     out: NDArray[np.void],
 ) -> None:
-    """Shuffle some users' ratings into `out` by item band, and fill `starts` and `sizes`."""
+    """Shuffle some users' ratings into their part of `out` by item band, and say where each is."""
     indptr, items, values = by_user
     for entry in range(indptr[first], indptr[last]):
-        sizes[item_band[items[entry]]] += 1
-    for band in range(len(starts) - 1):
-        starts[band + 1] = starts[band] + sizes[band]
+        stops[item_band[items[entry]]] += 1
+    start = indptr[first]
     for band in range(len(starts)):
-        sizes[band] = 0
+        starts[band], stops[band], start = start, start, start + stops[band]
     for user in range(first, last):
         for entry in range(indptr[user], indptr[user + 1]):
             band = item_band[items[entry]]
-            sizes[band] += 1
+            stops[band] += 1
             # An inside-out Fisher-Yates shuffle.
-            drawn, seed = draw_below(sizes[band], seed)
-            place = starts[band] + drawn
-            out[starts[band] + sizes[band] - 1] = out[place]
-            rating = out[place]
+            drawn, seed = draw_below(stops[band] - starts[band], seed)
+            out[stops[band] - 1] = out[starts[band] + drawn]
+            rating = out[starts[band] + drawn]
             rating["user"], rating["item"], rating["value"] = user, items[entry], values[entry]
 
 
@@ -113,26 +132,33 @@ def _descend(
     user_rate: np.float32,
     item_rate: np.float32,
     reg: np.float32,
+    vectors: tuple[int, ...],
     ratings: NDArray[np.void],
-) -> float:
-    width = p.shape[1]
+    starts: Offsets,
+    stops: Offsets,
+    losses: Doubles,
+    cells: Offsets,
+) -> None:
+    """Step through `cells`, and put the squared error of each in `losses`."""
+    width = len(vectors) * LANES
     zero, keep = splat(0), splat(1 - item_rate * reg)
-    loss = 0.0
-    for n in range(len(ratings)):
-        user, item = np.uint32(ratings[n]["user"]), np.uint32(ratings[n]["item"])
-        coming = ratings[min(n + _LOOK_AHEAD, len(ratings) - 1)]
-        dot = zero
-        for f in range(0, width, LANES):
-            prefetch(p, coming["user"] * width + f)
-            prefetch(q, coming["item"] * width + f)
-            dot = fma(load(p, user * width + f), load(q, item * width + f), dot)
-        error = ratings[n]["value"] - user_bias[user] - item_bias[item] - total(dot)
-        loss += error * error
-        user_bias[user] += bias_rate * (error - reg * user_bias[user])
-        item_bias[item] += bias_rate * (error - reg * item_bias[item])
-        user_step, item_step = splat(user_rate * error), splat(item_rate * error)
-        for f in range(0, width, LANES):
-            p_u, q_i = load(p, user * width + f), load(q, item * width + f)
-            store(p, user * width + f, fma(user_step, q_i, fma(keep, p_u, zero)))
-            store(q, item * width + f, fma(item_step, p_u, fma(keep, q_i, zero)))
-    return loss
+    for cell in cells:
+        loss = 0.0
+        for n in range(starts[cell], stops[cell]):
+            user, item = np.uint32(ratings[n]["user"]), np.uint32(ratings[n]["item"])
+            coming = ratings[min(n + _LOOK_AHEAD, len(ratings) - 1)]
+            dot = zero
+            for f in range(0, width, LANES):
+                prefetch(p, coming["user"] * width + f)
+                prefetch(q, coming["item"] * width + f)
+                dot = fma(load(p, user * width + f), load(q, item * width + f), dot)
+            error = ratings[n]["value"] - user_bias[user] - item_bias[item] - total(dot)
+            loss += error * error
+            user_bias[user] += bias_rate * (error - reg * user_bias[user])
+            item_bias[item] += bias_rate * (error - reg * item_bias[item])
+            user_step, item_step = splat(user_rate * error), splat(item_rate * error)
+            for f in range(0, width, LANES):
+                p_u, q_i = load(p, user * width + f), load(q, item * width + f)
+                store(p, user * width + f, fma(user_step, q_i, fma(keep, p_u, zero)))
+                store(q, item * width + f, fma(item_step, p_u, fma(keep, q_i, zero)))
+        losses[cell] = loss

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from nightreel.tasks.models.training_set import Flags, Indices, Offsets, Rows
@@ -46,6 +47,14 @@ def binary(rows: Rows) -> Rows:
 def column_counts(rows: Rows, n_columns: int) -> Offsets:
     """The number of entries in each column."""
     return np.bincount(rows.indices, minlength=n_columns)
+
+
+def in_rows(lists: Indices, row: NDArray[np.integer], item: Indices) -> Flags:
+    """Which cells of `lists` are among the (row, item) pairs. An item of -1 matches nothing."""
+    # A search, since `np.isin` takes ten times as long over keys like these.
+    pairs = np.r_[np.sort((row.astype(np.int64) << 32) + item), -1]
+    cells = (np.arange(len(lists))[:, None] << 32) + lists
+    return (pairs[np.searchsorted(pairs[:-1], cells)] == cells) & (lists >= 0)
 
 
 def even_spans(indptr: Offsets, parts: int) -> list[tuple[int, int]]:
