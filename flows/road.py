@@ -116,7 +116,7 @@ def take_lessons(run: Run, fold: Fold, models: Models) -> list[Lesson]:
 
 def report_caps(run: Run, fold: Fold, models: Models) -> None:
     """Warn of each cap that bit on this fold."""
-    if fold.statistic_path(COOCCURRENCE).exists():
+    if fold.has_statistic(COOCCURRENCE):
         run.warn(cooccurrence_caveat(run.workspace, fold))
     for model in _with_parts(run, models).values():
         run.warn(model.caveat(fold.shape))

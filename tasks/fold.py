@@ -2,10 +2,9 @@
 
 import hashlib
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 from uuid import uuid4
@@ -55,7 +54,7 @@ class Fold:
             by_user=Rows(self.array("indptr"), self.array("item_idx"), self.array("rating")),
             age_days=None if self.newest_day is None else self.array("age_days"),
             scale=self.scale,
-            statistic=cache(self.statistic),  # joining a big one's batches takes a copy
+            statistic=self.statistic,
             seed=self.seed,
             newest_day=self.newest_day or 0.0,
         )
@@ -85,18 +84,30 @@ class Fold:
             (self.folder / f"{name}.pickle").unlink()
 
     def statistic(self, statistic: Statistic) -> Columns:
-        table = self.statistic_table(statistic)
-        columns = {name: table[name].to_numpy() for name in table.column_names}
-        for values in columns.values():  # alike at every size, so that numba compiles once
-            values.flags.writeable = False
-        return columns
+        return {
+            path.stem: np.frombuffer(pa.memory_map(str(path)).read_buffer(), path.suffix[1:])
+            for path in sorted(self._folder_of(statistic).iterdir())
+        }
 
     def statistic_table(self, statistic: Statistic) -> pa.Table:
-        return pa.ipc.open_file(pa.memory_map(str(self.statistic_path(statistic)))).read_all()
+        return pa.table(self.statistic(statistic))
 
-    def statistic_path(self, statistic: Statistic) -> Path:
+    def has_statistic(self, statistic: Statistic) -> bool:
+        return self._folder_of(statistic).exists()
+
+    def save_statistic(self, statistic: Statistic, batches: Iterable[pa.RecordBatch]) -> None:
+        """A file for each column, such as `users.int32`, which tasks then map without a copy."""
+        folder = self._folder_of(statistic)
+        folder.mkdir()
+        for batch in batches:
+            for name in batch.column_names:
+                values = batch[name].to_numpy()
+                with (folder / f"{name}.{values.dtype}").open("ab") as file:
+                    file.write(values.data)
+
+    def _folder_of(self, statistic: Statistic) -> Path:
         digest = hashlib.sha256(repr(statistic).encode()).hexdigest()[:12]
-        return self.folder / f"{statistic.name}-{digest}.arrow"
+        return self.folder / f"{statistic.name}-{digest}"
 
     def array(self, name: str) -> NDArray[Any]:
         # Copy-on-write looks writable, so numba needs no second compilation for these arrays.

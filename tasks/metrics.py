@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from nightreel.tasks.models.kernels.sparse import in_rows
 from nightreel.tasks.models.training_set import Floats, Indices
 from nightreel.warehouse.records import Estimate
 
@@ -18,8 +19,7 @@ def ranking_metrics(lists: Indices, row: Indices, item: Indices) -> dict[str, Pe
     """
     n = lists.shape[1]
     relevant = np.bincount(row, minlength=len(lists))
-    listed = _keys(np.arange(len(lists))[:, None], lists)
-    hits = (np.isin(listed, _keys(row, item)) & (lists >= 0))[relevant > 0]
+    hits = in_rows(lists, row, item)[relevant > 0]
     relevant = relevant[relevant > 0]
     reachable = np.minimum(relevant, n)
     rank = np.arange(1, n + 1)
@@ -66,7 +66,3 @@ def mean_estimate(totals: PerUser, counts: NDArray[np.int64] | None = None) -> E
     standard_error = np.std(totals - mean * counts, ddof=1) / counts.mean() / np.sqrt(users)
     margin = stdtrit(users - 1, 0.975) * standard_error
     return Estimate(value=mean, low=mean - margin, high=mean + margin)
-
-
-def _keys(row: NDArray[np.integer], item: Indices) -> NDArray[np.int64]:
-    return (row.astype(np.int64) << 32) + item

@@ -55,9 +55,9 @@ def compute_statistics(
     seconds = {}
     with workspace.connect() as con:
         for statistic in _with_inputs([*SCORING_STATISTICS, *statistics]):
-            if not fold.statistic_path(statistic).exists():
+            if not fold.has_statistic(statistic):
                 started = time.perf_counter()
-                _compute(con, workspace, fold, statistic)
+                fold.save_statistic(statistic, _compute(con, workspace, fold, statistic))
                 seconds[statistic] = time.perf_counter() - started
     return seconds
 
@@ -91,16 +91,12 @@ def _with_inputs(statistics: Iterable[Statistic]) -> Iterator[Statistic]:
         yield statistic
 
 
-def _compute(con: Connection, workspace: Workspace, fold: Fold, statistic: Statistic) -> None:
+def _compute(
+    con: Connection, workspace: Workspace, fold: Fold, statistic: Statistic
+) -> Iterable[pa.RecordBatch]:
     if statistic == COOCCURRENCE:
-        batches = count_pairs(con, workspace.settings.cooccurrence.max_pairs)
-    else:
-        for needed in statistic.inputs:
-            con.register(needed.name, fold.statistic_table(needed))
-        result = query(con, f"statistics/{statistic.name}", **dict(statistic.parameters))
-        batches = iter(result.to_arrow_table().to_batches())
-    first = next(batches)
-    with pa.ipc.new_file(str(fold.statistic_path(statistic)), first.schema) as file:
-        file.write(first)
-        for batch in batches:
-            file.write(batch)
+        return count_pairs(con, workspace.settings.cooccurrence.max_pairs)
+    for needed in statistic.inputs:
+        con.register(needed.name, fold.statistic_table(needed))
+    result = query(con, f"statistics/{statistic.name}", **dict(statistic.parameters))
+    return result.to_arrow_table().to_batches()

@@ -12,8 +12,9 @@ from nightreel.tasks.models.contract import Predictor
 from nightreel.tasks.models.kernels.parallel import use_threads
 from nightreel.tasks.models.kernels.reasons import because
 from nightreel.tasks.models.kernels.similarity import similar_items
+from nightreel.tasks.models.kernels.sparse import in_rows
 from nightreel.tasks.models.ranker import Lists, top_n
-from nightreel.tasks.models.training_set import COOCCURRENCE, Floats, Indices, Pairs, Rows
+from nightreel.tasks.models.training_set import Floats, Indices, Pairs, Rows
 from nightreel.tasks.settings import Settings
 
 FALLBACK = "trending"
@@ -34,7 +35,6 @@ def finish_lists(fold: Fold, model: str, rating_model: str | None, settings: Set
     """Store the served lists and the similar items in the fold."""
     train, users = fold.training_set(), fold.array("ranked_users")
     allowed, similar = fold.array("is_allowed"), settings.similar
-    train.statistic(COOCCURRENCE)  # loaded once, before two threads ask for it
     liked = train.by_user.values >= fold.liked_from()
     liked &= ~fold.array("is_denied")[train.by_user.indices]
     with use_threads(settings.thread_count), ThreadPoolExecutor(1) as beside:
@@ -55,8 +55,8 @@ def fill_lists(own: Lists, rows: Indices, spare: Lists) -> Lists:
     n = own.item_idx.shape[1]
     items = np.hstack([own.item_idx[rows], spare.item_idx])
     scores = np.hstack([own.score[rows], spare.score])
-    keys = (np.arange(len(rows))[:, None] << 32) + items
-    items[:, n:][np.isin(keys[:, n:], keys[:, :n])] = -1
+    is_repeat = in_rows(spare.item_idx, np.arange(len(rows)).repeat(n), items[:, :n].ravel())
+    items[:, n:][is_repeat] = -1
     order = np.argsort(items < 0, axis=1, kind="stable")[:, :n]
     filled = Lists(own.item_idx.copy(), own.score.copy())
     filled.item_idx[rows] = np.take_along_axis(items, order, axis=1)

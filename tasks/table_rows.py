@@ -16,6 +16,7 @@ from nightreel.tasks.models.ranker import Lists
 from nightreel.tasks.models.training_set import COOCCURRENCE, Indices
 from nightreel.tasks.serving import Served
 
+ROW_GROUP = 122_880  # DuckDB's; it stores each batch apart, and this size fills whole groups
 FACTOR_MODELS = pa.schema(
     {
         "model": pa.string(),
@@ -76,7 +77,7 @@ def similar_rows(side: str, ids: pa.Array, similar: Similar | None, n: int) -> p
 
 def cooccurrence_rows(ids: Ids, fold: Fold) -> pa.RecordBatchReader:
     pairs = fold.statistic_table(COOCCURRENCE)
-    slices = (pairs.slice(start, 2**21) for start in range(0, max(len(pairs), 1), 2**21))
+    slices = (pairs.slice(start, ROW_GROUP) for start in range(0, max(len(pairs), 1), ROW_GROUP))
     return _stream(
         pa.table(
             {
@@ -139,5 +140,5 @@ def _stream(tables: Iterable[pa.Table]) -> pa.RecordBatchReader:
     """One table in memory at a time. The first gives the schema."""
     rest: Iterator[pa.Table] = iter(tables)
     first = next(rest)
-    batches = (batch for table in chain([first], rest) for batch in table.to_batches(2**17))
+    batches = (batch for table in chain([first], rest) for batch in table.to_batches(ROW_GROUP))
     return pa.RecordBatchReader.from_batches(first.schema, batches)

@@ -19,6 +19,7 @@ class Workspace:
         con = self.connect()
         con.execute(
             f"set memory_limit = '{self.settings.database_bytes}B';"
+            "set max_vacuum_tasks = 0;"  # merging half-full row groups would write them again
             f"set threads = {self.settings.thread_count};"
             f"set temp_directory = {quote_text(self.subfolder('spill'))}"
         )

@@ -20,7 +20,7 @@ from nightreel.warehouse.database import Connection, query, quote_name, quote_te
 MAX_PAIRS = 75_000_000
 
 _SCHEMA = pa.schema(dict.fromkeys(("item_idx", "other_item_idx", "users"), pa.int32()))
-_WORDS = 16  # as written out in packed_block.sql
+_WORDS, _FEWEST_BITS = 16, 8  # as packed_block.sql is written
 # Costs are in rows of the plain join.
 _PLAIN_BLOCK_ROWS = 2_000_000
 _PACKED_BLOCK_COST = 100_000
@@ -51,7 +51,7 @@ def count_pairs(con: Connection, max_pairs: int = MAX_PAIRS) -> Iterator[pa.Reco
         running: deque[Future[pa.Table]] = deque()
         for block in _plan(items):
             running.append(pool.submit(_count, _cursor(con, search_path), block))
-            if len(running) > threads:
+            if len(running) > 2 * threads:  # so that a slow block leaves no thread idle
                 yield from running.popleft().result().to_batches()
         while running:
             yield from running.popleft().result().to_batches()
@@ -76,12 +76,13 @@ def _plan(items: pa.Table) -> Iterator[_Block]:
     rows_before = np.r_[0, (meetings * later_share).cumsum()]
     start = 0
     while start < len(items) - 1:
-        bits = int(users[start]).bit_length()
+        bits = max(int(users[start]).bit_length(), _FEWEST_BITS)
         per_word = 63 // bits
         stop = min(start + _WORDS * per_word, len(items))
         counters = (stop - start) * (len(items) - start)
         if rows_before[stop] - rows_before[start] > _PACKED_BLOCK_COST + _COUNTER_COST * counters:
-            packing = {"bits": bits, "per_word": per_word, "mask": 2**bits - 1}
+            ones = sum(1 << bits * counter for counter in range(per_word))
+            packing = {"bits": bits, "ones": ones, "full": 2**bits - 1}
             yield _Block("packed_block", {"start": start, "stop": stop, **packing})
         else:
             stop = int(np.searchsorted(rows_before, rows_before[start] + _PLAIN_BLOCK_ROWS))

@@ -38,7 +38,7 @@ def define(con: Connection, name: str, /, **fragments: object) -> None:
 def query(con: Connection, name: str, /, **parameters: Any) -> duckdb.DuckDBPyRelation:
     """The result of `sql/<name>.sql`, which is one select."""
     (statement,) = con.extract_statements(sql_text(name))
-    return con.sql(statement.query, params=_named_in(statement, parameters) or None)
+    return con.sql(statement, params=_named_in(statement, parameters) or None)
 
 
 def fetch_rows(con: Connection, name: str, /, **parameters: Any) -> list[dict[str, Any]]:

@@ -39,8 +39,10 @@ def kept(home: Home, history: list[RunRecord]) -> list[RunRecord]:
 
 def attach_draft(con: Connection, path: Path) -> None:
     """Attach `path` as `draft`. New tables go there, and `con`'s own tables stay in sight."""
+    # A crash discards the draft, so it needs no log.
+    options = f"storage_version '{STORAGE_VERSION}', recovery_mode 'no_wal_writes'"
     con.execute(
-        f"attach if not exists {quote_text(path)} as draft (storage_version '{STORAGE_VERSION}');"
+        f"attach if not exists {quote_text(path)} as draft ({options});"
         "set search_path = 'draft.main,memory.main'"
     )
 

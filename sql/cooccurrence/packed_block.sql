@@ -1,39 +1,49 @@
 -- The same rows as plain_block.sql, with one addition doing the work of several.
--- Each item of the block gets a counter of $bits bits, too wide to overflow, in one of 16 words.
+-- Each item of the block gets a counter in one of 16 words. A counter has $bits bits, at least 8
+-- and too many to overflow. $ones has a 1 in every counter of a word, and $full fills the first.
 with counters as not materialized (
     select
         item_idx,
         place,
-        (place - $start) // $per_word + 1 as word,
-        (place - $start) % $per_word * $bits as shift,
-        cast(1 as bigint) << shift as one
+        (place - $start) % 16 as word,
+        cast((place - $start) // 16 * $bits as bigint) as shift,
+        cast(1 as bigint) << (shift + word % 8) as flag
     from counted_items
     where place >= $start and place < $stop
+),
+
+-- One row per user. Until they are added up, eight words fit into one, each a bit further on.
+user_flags as (
+    select
+        counted_ratings.user_idx,
+        bit_or(if(counters.word < 8, counters.flag, 0)) as low,
+        bit_or(if(counters.word < 8, 0, counters.flag)) as high
+    from counted_ratings
+    inner join counters on counted_ratings.place = counters.place
+    group by counted_ratings.user_idx
 ),
 
 -- One row per user, with a 1 in the counter of each item that they rated.
 user_words as (
     select
-        counted_ratings.user_idx,
-        bit_or(case when counters.word = 1 then counters.one else 0 end) as word_1,
-        bit_or(case when counters.word = 2 then counters.one else 0 end) as word_2,
-        bit_or(case when counters.word = 3 then counters.one else 0 end) as word_3,
-        bit_or(case when counters.word = 4 then counters.one else 0 end) as word_4,
-        bit_or(case when counters.word = 5 then counters.one else 0 end) as word_5,
-        bit_or(case when counters.word = 6 then counters.one else 0 end) as word_6,
-        bit_or(case when counters.word = 7 then counters.one else 0 end) as word_7,
-        bit_or(case when counters.word = 8 then counters.one else 0 end) as word_8,
-        bit_or(case when counters.word = 9 then counters.one else 0 end) as word_9,
-        bit_or(case when counters.word = 10 then counters.one else 0 end) as word_10,
-        bit_or(case when counters.word = 11 then counters.one else 0 end) as word_11,
-        bit_or(case when counters.word = 12 then counters.one else 0 end) as word_12,
-        bit_or(case when counters.word = 13 then counters.one else 0 end) as word_13,
-        bit_or(case when counters.word = 14 then counters.one else 0 end) as word_14,
-        bit_or(case when counters.word = 15 then counters.one else 0 end) as word_15,
-        bit_or(case when counters.word = 16 then counters.one else 0 end) as word_16
-    from counted_ratings
-    inner join counters on counted_ratings.place = counters.place
-    group by counted_ratings.user_idx
+        user_idx,
+        (low >> 0) & $ones as word_0,
+        (low >> 1) & $ones as word_1,
+        (low >> 2) & $ones as word_2,
+        (low >> 3) & $ones as word_3,
+        (low >> 4) & $ones as word_4,
+        (low >> 5) & $ones as word_5,
+        (low >> 6) & $ones as word_6,
+        (low >> 7) & $ones as word_7,
+        (high >> 0) & $ones as word_8,
+        (high >> 1) & $ones as word_9,
+        (high >> 2) & $ones as word_10,
+        (high >> 3) & $ones as word_11,
+        (high >> 4) & $ones as word_12,
+        (high >> 5) & $ones as word_13,
+        (high >> 6) & $ones as word_14,
+        (high >> 7) & $ones as word_15
+    from user_flags
 ),
 
 -- One row per later item: summed over its users, each counter is a co-occurrence count.
@@ -47,20 +57,20 @@ item_words as (
     group by counted_ratings.place
 ),
 
-words as (
+later as (
     select
         counted_items.item_idx,
         counted_items.place,
-        unnest(range(1, 17)) as word,
-        unnest(list_value(*columns('word_'))) as counts
+        list_value(*columns('word_')) as words
     from item_words
     inner join counted_items on item_words.place = counted_items.place
 )
 
 select
-    least(counters.item_idx, words.item_idx) as item_idx,
-    greatest(counters.item_idx, words.item_idx) as other_item_idx,
-    cast((words.counts >> counters.shift) & $mask as integer) as users  -- noqa: RF02
-from words
-inner join counters on words.word = counters.word
-where words.counts > 0 and words.place > counters.place and users > 0;
+    least(counters.item_idx, later.item_idx) as item_idx,
+    greatest(counters.item_idx, later.item_idx) as other_item_idx,
+    cast((later.words[counters.word + 1] >> counters.shift) & $full as integer) as users  -- noqa: RF02
+from later
+cross join counters
+-- As one condition, since an inequality of its own would make this a slower kind of join.
+where least(users, later.place - counters.place) > 0;

@@ -13,4 +13,4 @@ select
     counted_items.place
 from train
 inner join counted_items on train.item_idx = counted_items.item_idx
-order by counted_items.place // 512, train.user_idx;
+order by counted_items.place // 256, train.user_idx;

@@ -1,10 +1,17 @@
 -- One row per user and item that occur together more than once. Usually there are few, and
 -- finding them once spares every cutoff from deduplicating all rows.
 create table repeated_pairs as
+with repeats as (  -- sorting takes half as long as grouping every pair
+    select
+        user_id,
+        item_id
+    from events
+    qualify lag(item_id) over (partition by user_id order by item_id) = item_id
+)
+
 select
     user_id,
     item_id,
-    count(*) - 1 as repeats
-from events
-group by user_id, item_id
-having count(*) > 1;
+    count(*) as repeats
+from repeats
+group by user_id, item_id;
