@@ -1,18 +1,16 @@
 """The files of one window, which is all that model tasks see of it. No DuckDB here."""
 
 import hashlib
-import pickle
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
-from uuid import uuid4
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from nightreel.tasks import mapped
 from nightreel.tasks.models.contract import Scorer
 from nightreel.tasks.models.mean import GLOBAL_MEAN
 from nightreel.tasks.models.ranker import Lists
@@ -117,18 +115,7 @@ class Fold:
         np.save(self.folder / f"{name}.npy", array)
 
     def load(self, name: str) -> Any:
-        with (self.folder / f"{name}.pickle").open("rb") as file:
-            return pickle.load(file)
+        return mapped.load(self.folder / f"{name}.pickle")
 
     def save(self, name: str, value: object) -> None:
-        with _replacing(self.folder / f"{name}.pickle") as file:
-            pickle.dump(value, file, protocol=pickle.HIGHEST_PROTOCOL)
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """A cluster may run a task again while another reads what it first wrote."""
-    draft = path.with_suffix(f".{uuid4().hex}")
-    with draft.open("wb") as file:
-        yield file
-    draft.replace(path)
+        mapped.save(self.folder / f"{name}.pickle", value)

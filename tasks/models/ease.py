@@ -11,7 +11,13 @@ from nightreel.tasks.models.contract import FitError, Model, Search
 from nightreel.tasks.models.kernels.inverse import invert_upper, upper_rows
 from nightreel.tasks.models.kernels.parallel import bare_kernel, in_parallel
 from nightreel.tasks.models.kernels.simd import LANES, fma, load, padded, splat, store
-from nightreel.tasks.models.kernels.sparse import binary, column_counts, keep_entries, take_rows
+from nightreel.tasks.models.kernels.sparse import (
+    binary,
+    column_counts,
+    entries,
+    keep_entries,
+    take_rows,
+)
 from nightreel.tasks.models.ranker import TILE_ITEMS, Contest, enter_tile
 from nightreel.tasks.models.training_set import (
     COOCCURRENCE,
@@ -145,7 +151,7 @@ def _sum_weights(history: Rows, rows: np.ndarray, panels: Floats, scores: Floats
         panel = panels[number]
         for position in range(len(rows)):
             a = b = c = d = splat(0)
-            for entry in range(history.indptr[rows[position]], history.indptr[rows[position] + 1]):
+            for entry in entries(history, rows[position]):
                 value, at = splat(history.values[entry]), history.indices[entry] * _PANEL
                 a = fma(value, load(panel, at), a)
                 b = fma(value, load(panel, at + LANES), b)

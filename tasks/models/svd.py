@@ -11,7 +11,7 @@ from nightreel.tasks.models.factors import Factors
 from nightreel.tasks.models.kernels.lanczos import largest_basis, top_eigenvectors
 from nightreel.tasks.models.kernels.parallel import bare_kernel, in_parallel, serial_blas
 from nightreel.tasks.models.kernels.simd import LANES, fma, load, padded, splat, store
-from nightreel.tasks.models.kernels.sparse import even_spans, to_scipy
+from nightreel.tasks.models.kernels.sparse import entries, even_spans, to_scipy
 from nightreel.tasks.models.training_set import Doubles, Floats, Rows, Shape, Statistic, TrainingSet
 
 _MEANS = BaselineIndependent(user_reg=0, item_reg=0)
@@ -94,11 +94,11 @@ def _sparse_gram_times(rows: Rows, block: Doubles) -> Doubles:
 
 @bare_kernel
 def _add_gram_product(rows: Rows, first: int, last: int, vectors: Floats, out: Floats) -> None:
-    indptr, items, values = rows
+    _, items, values = rows
     for user in range(first, last):
         product = splat(0)
-        for entry in range(indptr[user], indptr[user + 1]):
+        for entry in entries(rows, user):
             product = fma(splat(values[entry]), load(vectors, items[entry] * LANES), product)
-        for entry in range(indptr[user], indptr[user + 1]):
+        for entry in entries(rows, user):
             at = items[entry] * LANES
             store(out, at, fma(splat(values[entry]), product, load(out, at)))

@@ -85,18 +85,17 @@ def _hand_on(
     zero, minus = splat(0), splat(-1)
     for handing in (True, False):
         for user in order:
-            start, stop = indptr[user], indptr[user + 1]
-            weight = splat((stop - start) ** -0.5)
+            history = items[indptr[user] : indptr[user + 1]]
+            weight = splat(1 / np.sqrt(len(history)))
             place = user * z.shape[1] + first_factor
             fresh = zero
-            for entry in range(start, stop):
-                fresh = fma(weight, load(y, items[entry] * LANES), fresh)
+            for item in history:
+                fresh = fma(weight, load(y, item * LANES), fresh)
             drift = fma(minus, load(sums, user * LANES), fresh)
             if handing:
                 step = fma(weight, fma(splat(-pull[user]), drift, load(move, place)), zero)
-                for entry in range(start, stop):
-                    at = items[entry] * LANES
-                    store(y, at, fma(splat(keep), load(y, at), step))
+                for item in history:
+                    store(y, item * LANES, fma(splat(keep), load(y, item * LANES), step))
             else:
                 from_others = fma(minus, load(move, place), drift)
                 store(z, place, fma(splat(1 - pull[user]), from_others, load(z, place)))

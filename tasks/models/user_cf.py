@@ -20,6 +20,8 @@ _DENSE_SHARE = 0.01  # the share of all users above which it is quicker to go th
 _STRIP = 4096  # users whose scores stay in the cache
 _BYTE_MAX = 255
 
+Words = NDArray[np.uint64]
+
 
 @dataclass(frozen=True)
 class UserNeighbors(SparseProduct):
@@ -62,8 +64,8 @@ class _Overlaps(NamedTuple):
 
     history: Rows
     by_item: Rows
-    bit_row: Offsets  # by item; -1 unless it is common
-    bits: NDArray[np.uint64]  # common items x (users / 64)
+    bit_row: Offsets  # by item; 0 unless it is common
+    bits: Words  # an empty row and then the common items x (users / 64)
     scale: Floats  # 1 / sqrt(history length), by user
     users: Indices
 
@@ -76,15 +78,15 @@ class _Overlaps(NamedTuple):
 def _overlaps(history: Rows, shape: Shape) -> _Overlaps:
     by_item = transpose(history, shape.items)
     is_common = np.diff(by_item.indptr) > _DENSE_SHARE * shape.users
-    bit_row = np.where(is_common, np.cumsum(is_common) - 1, -1)
-    bits = np.zeros((is_common.sum(), -(-shape.users // 64)), np.uint64)
-    _set_bits(by_item, np.flatnonzero(is_common), bits)
+    bit_row = np.cumsum(is_common) * is_common
+    bits = np.zeros((1 + is_common.sum(), -(-shape.users // 64)), np.uint64)
+    _set_bits(by_item, np.flatnonzero(is_common), bits[1:])
     scale = (np.diff(history.indptr) ** -0.5).astype(np.float32)
     return _Overlaps(history, by_item, bit_row, bits, scale, np.arange(shape.users, dtype=np.int32))
 
 
 @bare_kernel
-def _set_bits(by_item: Rows, items: Offsets, bits: NDArray[np.uint64]) -> None:
+def _set_bits(by_item: Rows, items: Offsets, bits: Words) -> None:
     for row, item in enumerate(items):
         for user in by_item.indices[by_item.indptr[item] : by_item.indptr[item + 1]]:
             bits[row, user // 64] |= np.uint64(1) << np.uint64(user % 64)
@@ -146,12 +148,24 @@ def _enter_everyone(
 @inlined
 def _count(overlaps: _Overlaps, items: Indices, counts: NDArray[np.uint8]) -> None:
     """Add to each user's count how many of `items` they rated."""
-    by_item = overlaps.by_item
+    by_item, bits = overlaps.by_item, overlaps.bits
+    a, b, c = 0, 0, 0  # common items wait, so that four share each pass over the counts
     for item in items:
-        if overlaps.bit_row[item] < 0:
+        row = overlaps.bit_row[item]
+        if not row:
             for user in by_item.indices[by_item.indptr[item] : by_item.indptr[item + 1]]:
                 counts[np.uint32(user)] += 1
+        elif c:
+            _add_rows(bits[a], bits[b], bits[c], bits[row], counts)
+            a, b, c = 0, 0, 0
         else:
-            words = overlaps.bits[overlaps.bit_row[item]]
-            for number in range(len(words)):
-                add_bits(counts, 64 * number, words[number])
+            a, b, c = row, a, b
+    if a:
+        _add_rows(bits[a], bits[b], bits[c], bits[0], counts)
+
+
+@inlined
+def _add_rows(a: Words, b: Words, c: Words, d: Words, counts: NDArray[np.uint8]) -> None:
+    for n in range(len(a)):
+        for word in (a[n], b[n], c[n], d[n]):
+            add_bits(counts, 64 * n, word)

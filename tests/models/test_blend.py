@@ -180,10 +180,10 @@ def test_standardising_matches_plain_numpy():
     scores[:, 5] = -np.inf
     unseen = np.ma.array(np.nan_to_num(scores, neginf=0), mask=is_seen)
     z = ((unseen - unseen.mean(1)[:, None]) / unseen.std(1)[:, None]).filled(0)
-    damped = np.empty_like(scores)
-    signals._standardise(scores, is_seen, damped)
-    assert scores == pytest.approx(z, abs=5e-3)
-    assert damped == pytest.approx(np.sign(z) * 4.5 * ((1 + abs(z)) ** 0.25 - 1), abs=5e-3)
+    undamped = np.empty_like(scores)
+    signals._standardise(scores, is_seen, undamped)
+    assert undamped == pytest.approx(z, abs=5e-3)
+    assert scores == pytest.approx(np.sign(z) * 4.5 * ((1 + abs(z)) ** 0.25 - 1), abs=5e-3)
 
 
 def planted_lesson(weights):

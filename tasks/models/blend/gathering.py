@@ -7,7 +7,7 @@ import numpy as np
 from nightreel.tasks.models.blend.signals import ITEM_PRIORS, Signals
 from nightreel.tasks.models.ease import ItemWeights
 from nightreel.tasks.models.kernels.parallel import kernel
-from nightreel.tasks.models.kernels.sparse import keep_entries, to_scipy
+from nightreel.tasks.models.kernels.sparse import entries, keep_entries, stack, to_scipy
 from nightreel.tasks.models.training_set import (
     Columns,
     Floats,
@@ -41,6 +41,7 @@ def gather_signals(train: TrainingSet, ease: ItemWeights) -> Signals:
     is_recent = newer < _RECENT_RATINGS
     recent = keep_entries(rows._replace(values=newer), is_recent)
     recent = recent._replace(values=np.exp2(-recent.values / _RECENT_HALF_LIFE))
+    likes = recent._replace(values=liking[is_recent])
     user_periods, item_periods = _count_by_period(
         rows, ages, periods["age_days"].astype(np.float32), train.shape.items
     )
@@ -49,9 +50,7 @@ def gather_signals(train: TrainingSet, ease: ItemWeights) -> Signals:
     return Signals(
         candidates=candidates,
         slot=slot,
-        ease=replace(ease, items=slot[ease.items]),
-        recent=recent,
-        likes=recent._replace(values=liking[is_recent]),
+        ease=replace(ease, items=slot[ease.items], history=stack(ease.history, recent, likes)),
         user_periods=user_periods,
         period_items=np.ascontiguousarray(period_items),
         item=np.column_stack([item[name][candidates] for name in ITEM_PRIORS]).astype(np.float32),
@@ -129,7 +128,7 @@ def _count_by_period(rows: Rows, ages: Floats, ends: Floats, items: int) -> tupl
     by_user = np.zeros((len(rows.indptr) - 1, len(ends)), np.float32)
     by_item = np.zeros((items, len(ends)), np.float32)
     for user in range(len(by_user)):
-        for row in range(rows.indptr[user], rows.indptr[user + 1]):
+        for row in entries(rows, user):
             period = 0
             for end in ends[:-1]:
                 period += ages[row] > end

@@ -1,6 +1,6 @@
 """What the blend knows of a user and an item. Most signals are logs: weights act as powers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,9 +70,9 @@ class Signals:
 
     candidates: Indices  # the items that `ease` models, then the trending ones that it does not
     slot: Indices  # of each item among the candidates, or -1
-    ease: ItemWeights  # scores by slot
-    recent: Rows  # users x items; weights that fall from each user's newest rating
-    likes: Rows  # the same entries; the rating less the user's mean
+    # Scores by slot, from three histories a user, so that its weights are read once for them all:
+    # every item; the recent ones, weighing less with age; and their ratings less the user's mean.
+    ease: ItemWeights
     user_periods: Floats  # users x periods; ratings given
     period_items: Floats  # periods x candidates; share of the period's ratings
     item: Floats  # candidates x signals
@@ -83,14 +83,11 @@ class Signals:
         pair = np.empty((len(_PAIR_PRIORS), len(users), len(self.candidates)), np.float32)
         strong_taste, taste, recent_taste, recent_likes, passed_over, mainstream_match = pair
         is_seen = self.marks(self.ease.history, users)
+        histories = np.add.outer(len(self.traits) * np.arange(3, dtype=np.int32), users)
+        self.ease.score(histories.ravel(), pair[1:4].reshape(histories.size, pair.shape[2]))
         # `strong_taste` is scratch space until the last turn leaves its own values there.
-        for history, damped in (
-            (self.likes, recent_likes),
-            (self.recent, recent_taste),
-            (self.ease.history, taste),
-        ):
-            replace(self.ease, history=history).score(users, strong_taste)
-            _standardise(strong_taste, is_seen, damped)
+        for scores in (recent_likes, recent_taste, taste):
+            _standardise(scores, is_seen, strong_taste)
         # How often the user would have picked the item by now, by following the crowd.
         np.matmul(self.user_periods[users], self.period_items, out=passed_over)
         passed_over += _NEVER_OFFERED
@@ -117,15 +114,15 @@ def largest(values: Floats, count: int) -> Slots:
 
 
 @bare_kernel
-def _standardise(scores: Floats, is_seen: Flags, damped: Floats) -> None:
+def _standardise(scores: Floats, is_seen: Flags, undamped: Floats) -> None:
     """Give each row mean 0 and spread 1 over its unseen items; no score counts as a score of 0.
 
-    `damped` gets the same with long tails pulled in, much as by a log, which is slower.
-    Its factor leaves ordinary scores, those within 1 of the mean, about as they were.
+    That goes to `undamped`. `scores` gets it with long tails pulled in, much as by a log, which is
+    slower. The factor leaves ordinary scores, those within 1 of the mean, about as they were.
     """
     zero, one = np.float32(0), np.float32(1)
     for user in range(len(scores)):
-        row, seen, out = scores[user], is_seen[user], damped[user]
+        row, seen, out = scores[user], is_seen[user], undamped[user]
         count = total = squares = zero
         for slot in range(len(row)):
             row[slot] = zero if seen[slot] | (row[slot] == -np.inf) else row[slot]
@@ -138,7 +135,6 @@ def _standardise(scores: Floats, is_seen: Flags, damped: Floats) -> None:
         # The floor keeps rounding error in a flat row from being blown up into a signal.
         scale = one / np.float32(np.sqrt(squares / max(count, one)) + 1e-3 * abs(mean) + 1e-20)
         for slot in range(len(row)):
-            row[slot] *= scale
-            out[slot] = np.copysign(
-                np.float32(4.5) * (np.sqrt(np.sqrt(one + abs(row[slot]))) - one), row[slot]
-            )
+            score = out[slot] = row[slot] * scale
+            damped = np.float32(4.5) * (np.sqrt(np.sqrt(one + abs(score))) - one)
+            row[slot] = np.copysign(damped, score)

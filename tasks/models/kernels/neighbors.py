@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nightreel.tasks.models.kernels.parallel import bare_kernel
+from nightreel.tasks.models.kernels.sparse import entries
 from nightreel.tasks.models.ranker import Contest, enter
 from nightreel.tasks.models.training_set import Floats, Indices, Rows
 
@@ -37,7 +38,7 @@ def scratch(columns: int) -> tuple[Floats, Indices, Floats]:
 def add_product(left: Rows, right: Rows, row: int, totals: Floats, touched: Indices) -> int:
     """Sum a row of `left @ right` into the zeros of `totals`; list and count its columns."""
     count = 0
-    for entry in range(left.indptr[row], left.indptr[row + 1]):
+    for entry in entries(left, row):
         weight, middle = left.values[entry], left.indices[entry]
         start, stop = right.indptr[middle], right.indptr[middle + 1]
         columns, values = right.indices[start:stop], right.values[start:stop]

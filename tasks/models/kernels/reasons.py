@@ -6,7 +6,7 @@ import numpy as np
 
 from nightreel.tasks.models.kernels.parallel import in_parallel, kernel, thread_count
 from nightreel.tasks.models.kernels.similarity import PairCounts, pair_counts, pair_similarity
-from nightreel.tasks.models.kernels.sparse import even_spans, keep_entries, transpose
+from nightreel.tasks.models.kernels.sparse import entries, even_spans, keep_entries, transpose
 from nightreel.tasks.models.ranker import Lists, empty_lists
 from nightreel.tasks.models.training_set import Flags, Indices, Rows, TrainingSet
 
@@ -72,16 +72,15 @@ def _by_first(counts: PairCounts, wanted: Flags) -> Rows:
 def _explain(similar: Rows, askers: Rows, likes: Rows, best: Lists, span: tuple[int, int]) -> None:
     nearness = np.full(len(similar.indptr), -np.inf, np.float32)  # to the listed item
     for item in range(span[0], span[1]):
-        entries = range(similar.indptr[item], similar.indptr[item + 1])
-        for entry in entries:
+        for entry in entries(similar, item):
             nearness[similar.indices[entry]] = similar.values[entry]
-        for slot in range(askers.indptr[item], askers.indptr[item + 1]):
+        for slot in entries(askers, item):
             user = askers.indices[slot]
             reason, score = best.item_idx[slot, 0], best.score[slot, 0]
-            for entry in range(likes.indptr[user], likes.indptr[user + 1]):
+            for entry in entries(likes, user):
                 other = likes.indices[entry]
                 if nearness[other] > score or (nearness[other] == score and other < reason):
                     reason, score = other, nearness[other]
             best.item_idx[slot, 0], best.score[slot, 0] = reason, score
-        for entry in entries:
+        for entry in entries(similar, item):
             nearness[similar.indices[entry]] = -np.inf

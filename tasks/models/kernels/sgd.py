@@ -25,7 +25,7 @@ from nightreel.tasks.models.kernels.simd import (
     store,
     total,
 )
-from nightreel.tasks.models.kernels.sparse import column_counts
+from nightreel.tasks.models.kernels.sparse import column_counts, entries
 from nightreel.tasks.models.training_set import Doubles, Floats, Offsets, Rows
 
 _RATING = np.dtype([("user", np.int32), ("item", np.int32), ("value", np.float32)])
@@ -112,7 +112,7 @@ def _deal(
     for band in range(len(starts)):
         starts[band], stops[band], start = start, start, start + stops[band]
     for user in range(first, last):
-        for entry in range(indptr[user], indptr[user + 1]):
+        for entry in entries(by_user, user):
             band = item_band[items[entry]]
             stops[band] += 1
             # An inside-out Fisher-Yates shuffle.
@@ -133,7 +133,7 @@ def _descend(
     item_rate: np.float32,
     reg: np.float32,
     vectors: tuple[int, ...],
-    ratings: NDArray[np.void],
+    dealt: NDArray[np.void],
     starts: Offsets,
     stops: Offsets,
     losses: Doubles,
@@ -143,8 +143,8 @@ def _descend(
     width = len(vectors) * LANES
     zero, keep = splat(0), splat(1 - item_rate * reg)
     for cell in cells:
-        loss = 0.0
-        for n in range(starts[cell], stops[cell]):
+        ratings, loss = dealt[starts[cell] : stops[cell]], 0.0
+        for n in range(len(ratings)):
             user, item = np.uint32(ratings[n]["user"]), np.uint32(ratings[n]["item"])
             coming = ratings[min(n + _LOOK_AHEAD, len(ratings) - 1)]
             dot = zero

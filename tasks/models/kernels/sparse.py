@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from nightreel.tasks.models.kernels.parallel import inlined
 from nightreel.tasks.models.training_set import Flags, Indices, Offsets, Rows
 
 
@@ -29,14 +30,21 @@ def take_rows(rows: Rows, chosen: Indices) -> Rows:
     starts = rows.indptr[chosen]
     lengths = rows.indptr[chosen + 1] - starts
     indptr = np.r_[0, np.cumsum(lengths)]
-    entries = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], lengths)
-    return Rows(indptr, rows.indices[entries], rows.values[entries])
+    taken = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], lengths)
+    return Rows(indptr, rows.indices[taken], rows.values[taken])
+
+
+def stack(*matrices: Rows) -> Rows:
+    """The rows of one matrix after those of another."""
+    indptrs, indices, values = zip(*matrices, strict=True)
+    lengths = np.concatenate([np.diff(indptr) for indptr in indptrs])
+    return Rows(np.r_[0, lengths.cumsum()], np.concatenate(indices), np.concatenate(values))
 
 
 def keep_entries(rows: Rows, keep: Flags) -> Rows:
     """The matrix without the entries whose flag is false."""
-    entries = np.flatnonzero(keep)
-    return Rows(np.searchsorted(entries, rows.indptr), rows.indices[entries], rows.values[entries])
+    taken = np.flatnonzero(keep)
+    return Rows(np.searchsorted(taken, rows.indptr), rows.indices[taken], rows.values[taken])
 
 
 def binary(rows: Rows) -> Rows:
@@ -55,6 +63,12 @@ def in_rows(lists: Indices, row: NDArray[np.integer], item: Indices) -> Flags:
     pairs = np.r_[np.sort((row.astype(np.int64) << 32) + item), -1]
     cells = (np.arange(len(lists))[:, None] << 32) + lists
     return (pairs[np.searchsorted(pairs[:-1], cells)] == cells) & (lists >= 0)
+
+
+@inlined
+def entries(rows: Rows, row: int) -> range:
+    """For kernels: a row's positions, unsigned, so that no lookup tests for a negative one."""
+    return range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1]))
 
 
 def even_spans(indptr: Offsets, parts: int) -> list[tuple[int, int]]:
