@@ -62,7 +62,7 @@ def score_newcomers(fold: Fold, n: int) -> dict[str, Estimate]:
         ndcg = ranking_metrics(lists, row.astype(np.int32), new.item_idx)["ndcg"]
         scores.metrics["ndcg_new_users"] = mean_estimate(ndcg)
     scores.add(
-        users=len(fold.array("ranked_users")),
+        users=len(fold.load("ranked_users")),
         new_users=len(strangers),
         cold_user_share=len(new.user_idx) / len(held_out.user_idx),
         cold_item_share=float(np.mean(held_out.item_idx < 0)),
@@ -90,7 +90,7 @@ def as_evaluations(model: str, split: str, folds: Sequence[Scores]) -> list[Eval
 
 def _score_lists(scores: Scores, fold: Fold, name: str, held_out: HeldOut) -> None:
     lists = fold.lists(name).item_idx
-    row = np.searchsorted(fold.array("ranked_users"), held_out.user_idx).astype(np.int32)
+    row = np.searchsorted(fold.load("ranked_users"), held_out.user_idx).astype(np.int32)
     per_user = ranking_metrics(lists, row, held_out.item_idx)
     liked = held_out.rating >= fold.liked_from()
     if liked.any():

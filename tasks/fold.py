@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from nightreel.tasks import mapped
 from nightreel.tasks.models.contract import Scorer
@@ -18,7 +17,6 @@ from nightreel.tasks.models.training_set import (
     Columns,
     Floats,
     Indices,
-    Rows,
     Shape,
     Statistic,
     TrainingSet,
@@ -49,8 +47,8 @@ class Fold:
     def training_set(self) -> TrainingSet:
         return TrainingSet(
             shape=self.shape,
-            by_user=Rows(self.array("indptr"), self.array("item_idx"), self.array("rating")),
-            age_days=None if self.newest_day is None else self.array("age_days"),
+            by_user=self.load("by_user"),
+            age_days=None if self.newest_day is None else self.load("age_days"),
             scale=self.scale,
             statistic=self.statistic,
             seed=self.seed,
@@ -58,7 +56,7 @@ class Fold:
         )
 
     def held_out(self) -> HeldOut:
-        return HeldOut(*(self.array(f"held_out_{column}") for column in HeldOut._fields))
+        return self.load("held_out")
 
     def liked_from(self) -> np.float32:
         """A rating at or above the mean counts as liking the item."""
@@ -66,7 +64,7 @@ class Fold:
 
     def user_blocks(self) -> range:
         """Where each ranking task starts among `ranked_users`."""
-        return range(0, max(len(self.array("ranked_users")), 1), USERS_PER_TASK)
+        return range(0, max(len(self.load("ranked_users")), 1), USERS_PER_TASK)
 
     def lists(self, model: str) -> Lists:
         """The model's lists, a row for each of `ranked_users`."""
@@ -103,19 +101,12 @@ class Fold:
                 with (folder / f"{name}.{values.dtype}").open("ab") as file:
                     file.write(values.data)
 
-    def _folder_of(self, statistic: Statistic) -> Path:
-        digest = hashlib.sha256(repr(statistic).encode()).hexdigest()[:12]
-        return self.folder / f"{statistic.name}-{digest}"
-
-    def array(self, name: str) -> NDArray[Any]:
-        # Copy-on-write looks writable, so numba needs no second compilation for these arrays.
-        return np.asarray(np.load(self.folder / f"{name}.npy", mmap_mode="c"))
-
-    def save_array(self, name: str, array: NDArray[Any]) -> None:
-        np.save(self.folder / f"{name}.npy", array)
-
     def load(self, name: str) -> Any:
         return mapped.load(self.folder / f"{name}.pickle")
 
     def save(self, name: str, value: object) -> None:
         mapped.save(self.folder / f"{name}.pickle", value)
+
+    def _folder_of(self, statistic: Statistic) -> Path:
+        digest = hashlib.sha256(repr(statistic).encode()).hexdigest()[:12]
+        return self.folder / f"{statistic.name}-{digest}"

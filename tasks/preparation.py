@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from nightreel.tasks.declaration import uncached_task
 from nightreel.tasks.fold import Fold, HeldOut
 from nightreel.tasks.models.mean import GLOBAL_MEAN
 from nightreel.tasks.models.popular import POPULARITY
-from nightreel.tasks.models.training_set import COOCCURRENCE, Shape, Statistic
+from nightreel.tasks.models.training_set import COOCCURRENCE, Rows, Shape, Statistic
 from nightreel.tasks.splits import ALL_ROWS, Window
 from nightreel.tasks.workspace import Workspace
 from nightreel.warehouse.cooccurrence import count_pairs, counted_items
@@ -36,14 +39,13 @@ def prepare_fold(workspace: Workspace, window: Window) -> Fold:
         )
         _save_training_rows(con, fold)
         for name, values in query(con, "folds/item_rules").fetchnumpy().items():
-            fold.save_array(name, np.asarray(values))
-        held_out = con.table("held_out").select(*HeldOut._fields).fetchnumpy()
-    for name, values in held_out.items():
-        fold.save_array(f"held_out_{name}", np.asarray(values))
+            fold.save(name, np.asarray(values))
+        held_out = HeldOut(*(_column(con, "held_out", name) for name in HeldOut._fields))
+    fold.save("held_out", held_out)
     # Only a user with held-out rows can be judged, so a backtest ranks no others.
-    judged = np.setdiff1d(held_out["user_idx"], -1)
+    judged = np.setdiff1d(held_out.user_idx, -1)
     everyone = np.arange(fold.shape.users)
-    fold.save_array("ranked_users", (everyone if window == ALL_ROWS else judged).astype(np.int32))
+    fold.save("ranked_users", (everyone if window == ALL_ROWS else judged).astype(np.int32))
     return fold
 
 
@@ -74,15 +76,15 @@ def cooccurrence_caveat(workspace: Workspace, fold: Fold) -> str | None:
 
 
 def _save_training_rows(con: Connection, fold: Fold) -> None:
-    def column(expression: str) -> np.ndarray:
-        (values,) = con.table("train").select(expression).fetchnumpy().values()
-        return np.asarray(values)
+    column = partial(_column, con, "train")
+    indptr = np.searchsorted(column("user_idx"), np.arange(fold.shape.users + 1, dtype=np.int32))
+    fold.save("by_user", Rows(indptr, column("item_idx"), column("cast(rating as float)")))
+    fold.save("age_days", column("age_days"))
 
-    positions = np.arange(fold.shape.users + 1, dtype=np.int32)
-    fold.save_array("indptr", np.searchsorted(column("user_idx"), positions))
-    fold.save_array("item_idx", column("item_idx"))
-    fold.save_array("rating", column("cast(rating as float)"))
-    fold.save_array("age_days", column("age_days"))
+
+def _column(con: Connection, table: str, expression: str) -> NDArray[Any]:
+    (values,) = con.table(table).select(expression).fetchnumpy().values()
+    return np.asarray(values)
 
 
 def _with_inputs(statistics: Iterable[Statistic]) -> Iterator[Statistic]:

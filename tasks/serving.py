@@ -33,10 +33,10 @@ class Served(NamedTuple):
 @uncached_task
 def finish_lists(fold: Fold, model: str, rating_model: str | None, settings: Settings) -> None:
     """Store the served lists and the similar items in the fold."""
-    train, users = fold.training_set(), fold.array("ranked_users")
-    allowed, similar = fold.array("is_allowed"), settings.similar
+    train, users = fold.training_set(), fold.load("ranked_users")
+    allowed, similar = fold.load("is_allowed"), settings.similar
     liked = train.by_user.values >= fold.liked_from()
-    liked &= ~fold.array("is_denied")[train.by_user.indices]
+    liked &= ~fold.load("is_denied")[train.by_user.indices]
     with use_threads(settings.thread_count), ThreadPoolExecutor(1) as beside:
         # One pass over the counts, on one core, as is much of `because`.
         nearest = beside.submit(similar_items, train, allowed, similar.neighbors, similar.shrinkage)
@@ -69,7 +69,7 @@ def stranger_list(fold: Fold, n: int) -> Lists:
     """The one list for everyone who has no history."""
     nothing = Rows(np.zeros(2, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
     anyone = np.zeros(1, np.int32)
-    return top_n(fold.scorer(FALLBACK), anyone, nothing, fold.array("is_allowed"), n)
+    return top_n(fold.scorer(FALLBACK), anyone, nothing, fold.load("is_allowed"), n)
 
 
 def _predict(fold: Fold, rating_model: str | None, item_idx: Indices) -> Floats:
@@ -77,7 +77,7 @@ def _predict(fold: Fold, rating_model: str | None, item_idx: Indices) -> Floats:
     if rating_model:
         scorer = fold.scorer(rating_model)
         assert isinstance(scorer, Predictor)
-        users = np.repeat(fold.array("ranked_users"), item_idx.shape[1])
+        users = np.repeat(fold.load("ranked_users"), item_idx.shape[1])
         for start in range(0, len(users), PAIRS_PER_BLOCK):
             block = slice(start, start + PAIRS_PER_BLOCK)
             predicted[block] = scorer.predict(Pairs(users[block], item_idx.ravel()[block]))

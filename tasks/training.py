@@ -51,11 +51,11 @@ def fit_model(fold: Fold, name: str, model: Model, lessons: list[Lesson], budget
 @uncached_task
 def rank_users(fold: Fold, name: str, start: int, n: int, budget: Budget) -> float:
     """Store the lists of one block of users. Returns the seconds that ranking took."""
-    users = fold.array("ranked_users")[start : start + USERS_PER_TASK]
+    users = fold.load("ranked_users")[start : start + USERS_PER_TASK]
     scorer, seen = fold.scorer(name), fold.training_set().by_user
     with use_threads(budget.threads):
         started = time.perf_counter()
-        lists = top_n(scorer, users, seen, fold.array("is_allowed"), n)
+        lists = top_n(scorer, users, seen, fold.load("is_allowed"), n)
         seconds = time.perf_counter() - started
     if not np.isfinite(lists.score[lists.item_idx >= 0]).all():
         raise FitError("Some of its scores are not finite.")

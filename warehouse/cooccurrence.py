@@ -82,7 +82,7 @@ def _plan(items: pa.Table) -> Iterator[_Block]:
         counters = (stop - start) * (len(items) - start)
         if rows_before[stop] - rows_before[start] > _PACKED_BLOCK_COST + _COUNTER_COST * counters:
             ones = sum(1 << bits * counter for counter in range(per_word))
-            packing = {"bits": bits, "ones": ones, "full": 2**bits - 1}
+            packing = {"bits": bits, "ones": ones, "counter_max": 2**bits - 1}
             yield _Block("packed_block", {"start": start, "stop": stop, **packing})
         else:
             stop = int(np.searchsorted(rows_before, rows_before[start] + _PLAIN_BLOCK_ROWS))

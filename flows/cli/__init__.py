@@ -13,7 +13,7 @@ from nightreel.flows.cli import catalogue, experimenting, operating, reading, ru
 from nightreel.flows.cli.terminal import say
 from nightreel.warehouse.errors import as_user_error
 
-GC_THRESHOLD = 50_000  # new objects between two collections
+GC_THRESHOLDS = (50_000, 100)  # objects between quick collections, and those between slow ones
 EXAMPLES = """
 Examples:
 
@@ -52,7 +52,7 @@ for order, command in enumerate(COMMANDS):
 
 def main() -> None:
     # Imports make many objects and no garbage. Searching them is a third of a run's start-up.
-    gc.set_threshold(GC_THRESHOLD)
+    gc.set_threshold(*GC_THRESHOLDS)
     atexit.register(gc.freeze)
     try:
         app(sys.argv[1:])

@@ -1,6 +1,6 @@
 -- The same rows as plain_block.sql, with one addition doing the work of several.
--- Each item of the block gets a counter in one of 16 words. A counter has $bits bits, at least 8
--- and too many to overflow. $ones has a 1 in every counter of a word, and $full fills the first.
+-- Each item of the block gets a counter in one of 16 words. A counter has $bits bits, at least 8,
+-- and cannot pass $counter_max. $ones is a word with a 1 in each of its counters.
 with counters as not materialized (
     select
         item_idx,
@@ -69,7 +69,7 @@ later as (
 select
     least(counters.item_idx, later.item_idx) as item_idx,
     greatest(counters.item_idx, later.item_idx) as other_item_idx,
-    cast((later.words[counters.word + 1] >> counters.shift) & $full as integer) as users  -- noqa: RF02
+    cast((later.words[counters.word + 1] >> counters.shift) & $counter_max as integer) as users
 from later
 cross join counters
 -- As one condition, since an inequality of its own would make this a slower kind of join.

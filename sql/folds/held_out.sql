@@ -7,7 +7,7 @@ with seen as (  -- only a repeated pair can be on both sides of the cutoff
     from timeline
     semi join repeated_pairs
         on timeline.user_id = repeated_pairs.user_id and timeline.item_id = repeated_pairs.item_id
-    where timeline.place <= $cutoff  -- noqa: RF02
+    where timeline.place <= $cutoff
 )
 
 select

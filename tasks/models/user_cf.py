@@ -78,7 +78,7 @@ class _Overlaps(NamedTuple):
 def _overlaps(history: Rows, shape: Shape) -> _Overlaps:
     by_item = transpose(history, shape.items)
     is_common = np.diff(by_item.indptr) > _DENSE_SHARE * shape.users
-    bit_row = np.cumsum(is_common) * is_common
+    bit_row = np.where(is_common, np.cumsum(is_common), 0)
     bits = np.zeros((1 + is_common.sum(), -(-shape.users // 64)), np.uint64)
     _set_bits(by_item, np.flatnonzero(is_common), bits[1:])
     scale = (np.diff(history.indptr) ** -0.5).astype(np.float32)

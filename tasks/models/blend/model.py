@@ -88,7 +88,7 @@ class Blend(Model):
         # Its `ease` is the night's, which answers for itself by its own settings.
         candidates = min(shape.items, Ease().max_items + TRENDING_CANDIDATES)
         blocks = 2 * 40 * _BLOCK_USERS * candidates  # two at a time, at 40 bytes a cell
-        return 32 * shape.ratings + 128 * shape.users + blocks
+        return 48 * shape.ratings + 128 * shape.users + blocks
 
     def fit(self, train: TrainingSet) -> Blended:
         """With no window to learn from, the weights are the prior ones."""
