@@ -122,8 +122,7 @@ def measure_scale(*, sizes: Sizes = scale.SIZES, places: Places = _DEFAULT_PLACE
     report, data = places.open()
     with with_server() as nightreel:
         nightreel.night("demo")  # fills numba's cache
-        for size in sizes:
-            scale.measure(report, nightreel, data.folder(size))
+        scale.measure(report, nightreel, {size: data.folder(size) for size in sizes})
 
 
 def _choose(asked: Sequence[str], known: Collection[str]) -> list[str]:

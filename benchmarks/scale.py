@@ -1,28 +1,62 @@
 """The default night as the data grows."""
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from benchmarks.process import scratch
 from benchmarks.product import Nightreel, published
-from benchmarks.report import Report, figure, megabytes
+from benchmarks.report import Report, figure
 
 SIZES = ("generated-1m", "generated-10m", "generated-25m", "generated-sparse")
+# A stage counts towards the first pattern that its name starts with.
+GROUPS = {
+    "Read": "Find|Read|Check the source",
+    "Split": "Split",
+    "SQL statistics": "SQL",
+    "Fit `ease`": "Fit ease",
+    "Fit `user_cf`": "Fit user_cf",
+    "Teach and fit the blend": "Teach|Fit blend",
+    "Fit the other models": "Fit",
+    "Rank by the blend": "Rank blend",
+    "Rank by the others, and score": "Rank|Score",
+    "Fill and explain": "Fill",
+    "Write, check and publish": "",
+}
 _SHAPE = "select count(*), count(distinct user_id), count(distinct item_id) from ratings"
-_STAGES = "select stage, seconds, peak_memory_bytes from stage_timings"
 
 
-def measure(report: Report, nightreel: Nightreel, source: Path) -> None:
+def measure(report: Report, nightreel: Nightreel, sources: Mapping[str, Path]) -> None:
+    nights = [_night(nightreel, source) for source in sources.values()]
+    report.table(
+        "Scale",
+        "One default night, with a Prefect server up: seconds over all cutoffs, and peak memory.",
+        *("Stage", *sources),
+    )
+    for row in nights[0]:
+        report.row(row, *(night[row] for night in nights))
+
+
+def _night(nightreel: Nightreel, source: Path) -> dict[str, str]:
     with scratch() as home:
         night = nightreel("run", source, "--home", home)
-        ratings, users, items = published(home, _SHAPE).iloc[0]
-        stages = published(home, _STAGES)
+        shape = published(home, _SHAPE).iloc[0]
+        stages = published(home, "from stage_timings")
         file_bytes = (home / "warehouse.duckdb").stat().st_size
-    report.table(
-        f"Scale: {source.name}",
-        f"One default night on {ratings:,} ratings by {users:,} users of {items:,} items, with a "
-        f"Prefect server up. The published file takes {megabytes(file_bytes)} MB.",
-        *("Stage", "Seconds", "Peak MB"),
-    )
-    for stage, seconds, peak_bytes in stages.itertuples(index=False):
-        report.row(stage, figure(seconds), megabytes(peak_bytes))
-    report.row("**whole process**", figure(night.seconds), megabytes(night.peak_bytes))
+    cells = dict(zip(("Ratings", "Users", "Items"), map("{:,}".format, shape), strict=True))
+    groups = stages["stage"].map(_group)
+    for group in GROUPS:
+        own = stages[groups == group]
+        cells[group] = _cost(own["seconds"].sum(), own["peak_memory_bytes"].max())
+    return cells | {
+        "Whole process": _cost(night.seconds, night.peak_bytes),
+        "Published file": f"{file_bytes / 1e9:.2f} GB",
+    }
+
+
+def _group(stage: str) -> str:
+    return next(group for group, pattern in GROUPS.items() if re.match(pattern, stage))
+
+
+def _cost(seconds: float, peak_bytes: int) -> str:
+    return f"{figure(seconds)} s, {peak_bytes / 1e9:.1f} GB"

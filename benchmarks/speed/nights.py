@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -62,9 +63,12 @@ def compare(
         for name, size in nights:
             night, source = NIGHTS[name], data.folder(size)
             settings = _peer_settings(night, source)
-            theirs = _median(runs, _their_night, source, settings, every_epoch)
-            for server, nightreel, prefect_seconds in starts:
-                ours = _median(runs, _our_night, nightreel, source, night)
+            theirs, *our_results = _medians(
+                runs,
+                partial(_their_night, source, settings, every_epoch),
+                *(partial(_our_night, nightreel, source, night) for _, nightreel, _ in starts),
+            )
+            for (server, nightreel, prefect_seconds), ours in zip(starts, our_results, strict=True):
                 aim = night.aim if nightreel is warm else None
                 report.row(
                     *(name, size, server),
@@ -117,5 +121,7 @@ def _result(done: Finished, home: Path) -> Result:
     return Result(done.seconds, done.peak_bytes, published(home, _BEST_NDCG).squeeze())
 
 
-def _median(runs: int, night: Callable[..., Result], *arguments: object) -> Result:
-    return sorted(night(*arguments) for _ in range(runs))[runs // 2]
+def _medians(runs: int, *nights: Callable[[], Result]) -> list[Result]:
+    """The nights take turns, so that a machine whose speed drifts is fair to each."""
+    rounds = [[night() for night in nights] for _ in range(runs)]
+    return [sorted(results)[runs // 2] for results in zip(*rounds, strict=True)]
