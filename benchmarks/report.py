@@ -1,4 +1,4 @@
-"""Markdown results, written line by line so that a stopped run keeps what it has measured."""
+"""Markdown results, written line by line so that a stopped run keeps its finished rows."""
 
 import os
 import platform

@@ -7,6 +7,8 @@ from pathlib import Path
 from benchmarks.process import scratch
 from benchmarks.product import Nightreel, published
 from benchmarks.report import Report, figure
+from nightreel.warehouse.history import read_history
+from nightreel.warehouse.home import Home
 
 SIZES = ("generated-1m", "generated-10m", "generated-25m", "generated-sparse")
 # A stage counts towards the first pattern that its name starts with.
@@ -41,13 +43,12 @@ def _night(nightreel: Nightreel, source: Path) -> dict[str, str]:
     with scratch() as home:
         night = nightreel("run", source, "--home", home)
         shape = published(home, _SHAPE).iloc[0]
-        stages = published(home, "from stage_timings")
+        (record,) = read_history(Home.at(home))  # unlike the file, it has the last stage too
         file_bytes = (home / "warehouse.duckdb").stat().st_size
     cells = dict(zip(("Ratings", "Users", "Items"), map("{:,}".format, shape), strict=True))
-    groups = stages["stage"].map(_group)
     for group in GROUPS:
-        own = stages[groups == group]
-        cells[group] = _cost(own["seconds"].sum(), own["peak_memory_bytes"].max())
+        own = [timing for timing in record.stages if _group(timing.stage) == group]
+        cells[group] = _cost(sum(t.seconds for t in own), max(t.peak_memory_bytes for t in own))
     return cells | {
         "Whole process": _cost(night.seconds, night.peak_bytes),
         "Published file": f"{file_bytes / 1e9:.2f} GB",

@@ -3,8 +3,10 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
@@ -50,7 +52,7 @@ class Fold:
             by_user=self.load("by_user"),
             age_days=None if self.newest_day is None else self.load("age_days"),
             scale=self.scale,
-            statistic=self.statistic,
+            statistic=cache(self.statistic),  # mapped twice, it would count twice as memory
             seed=self.seed,
             newest_day=self.newest_day or 0.0,
         )
@@ -93,13 +95,14 @@ class Fold:
 
     def save_statistic(self, statistic: Statistic, batches: Iterable[pa.RecordBatch]) -> None:
         """A file for each column, such as `users.int32`, which tasks then map without a copy."""
-        folder = self._folder_of(statistic)
-        folder.mkdir()
+        draft = self.folder / uuid4().hex  # so that a retry never meets half a statistic
+        draft.mkdir()
         for batch in batches:
             for name in batch.column_names:
                 values = batch[name].to_numpy()
-                with (folder / f"{name}.{values.dtype}").open("ab") as file:
+                with (draft / f"{name}.{values.dtype}").open("ab") as file:
                     file.write(values.data)
+        draft.rename(self._folder_of(statistic))
 
     def load(self, name: str) -> Any:
         return mapped.load(self.folder / f"{name}.pickle")

@@ -1,4 +1,4 @@
-"""Pickles whose arrays are mapped from the file, so that loading one copies nothing."""
+"""Pickles whose contiguous arrays are mapped from the file, and not copied."""
 
 import pickle
 from pathlib import Path

@@ -35,8 +35,8 @@ class Fit:
 @uncached_task
 def fit_model(fold: Fold, name: str, model: Model, lessons: list[Lesson], budget: Budget) -> Fit:
     """Fit and store one model. The blend builds on its parts' fits and on `lessons`."""
-    _require_memory(model, fold, budget)
     with use_threads(budget.threads):
+        _require_memory(model, fold, budget)
         started = time.perf_counter()
         if isinstance(model, Blend):
             scorer: Scorer = model.combine(fold.training_set(), _parts(model, fold), lessons)
@@ -71,6 +71,7 @@ def learn_lesson(fold: Fold, blend: Blend, budget: Budget) -> Lesson:
     indptr = np.searchsorted(held_out.user_idx[known], np.arange(fold.shape.users + 1))
     outcome = Rows(indptr, held_out.item_idx[known], held_out.rating[known])
     with use_threads(budget.threads):
+        _require_memory(blend, fold, budget)
         return blend.lesson(fold.training_set(), _parts(blend, fold), outcome)
 
 

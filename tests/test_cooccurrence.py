@@ -52,7 +52,7 @@ def test_counts_equal_the_self_join(costs, seed, users, items):
         assert rows(counts(con)) == con.sql(SELF_JOIN).fetchall()
 
 
-@pytest.mark.parametrize("users", [1, 127, 128, 511])
+@pytest.mark.parametrize("users", [1, 255, 256, 511])
 def test_full_counters_do_not_overflow(users, monkeypatch):
     for name, cost in ALL_PACKED.items():
         monkeypatch.setattr(cooccurrence, name, cost)

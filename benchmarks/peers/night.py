@@ -131,12 +131,14 @@ def night(source: Path, warehouse: Path, settings: Mapping[str, Settings]) -> di
     evaluations = evaluate(backtest, split)
     everyone = np.arange(len(final.user_ids))
     lists = {name: final.lists(model, everyone) for name, model in final.models.items()}
-    with duckdb.connect(warehouse) as con:
+    with duckdb.connect(config={"max_vacuum_tasks": 0}) as con:  # as quick a writer as Nightreel's
+        con.execute(f"attach '{warehouse}' as out (recovery_mode 'no_wal_writes'); use out")
         writer = tables.Writer(con, final.train, final.user_ids, final.item_ids)
         writer.write_source(rows, read_items(source))
         writer.write_models(final.models, lists, evaluations)
         rater = final.models[evaluations["rmse"].idxmin()] if "rmse" in evaluations else None
         writer.write_served(lists[evaluations["ndcg"].idxmax()], rater)
+        con.execute("checkpoint out")
     return {
         name: min(taken, final.fit_seconds[name]) for name, taken in backtest.fit_seconds.items()
     }

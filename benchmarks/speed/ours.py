@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pyarrow as pa
+from duckdb import DuckDBPyRelation
 
 from benchmarks.peers.fitted import Array, Train
 from benchmarks.scoring import N
@@ -35,7 +36,7 @@ group by all
 
 
 def fit(job: Job, problem: Problem, clock: Clock) -> str:
-    """The time includes loading the rows into DuckDB, and the SQL statistics."""
+    """The time includes the SQL statistics."""
     model, con = MODELS[job.model](**job.settings), connect()
     scorer = clock.measure(lambda: model.fit(training_set(con, problem.train)))
     if model.predicts_ratings and isinstance(scorer, Predictor):
@@ -62,27 +63,28 @@ def rank_by_neighbours(job: Job, problem: Problem, clock: Clock) -> str:
 
 
 def count(job: Job, problem: Problem, clock: Clock) -> str:
-    con = _load(connect(), problem.train)
+    con = _stored(problem.train)
     return clock.measure(lambda: _total(count_pairs(con, ALL_PAIRS)))
 
 
 def count_by_self_join(job: Job, problem: Problem, clock: Clock) -> str:
-    con = _load(connect(), problem.train)
+    con = _stored(problem.train)
     return clock.measure(lambda: _total(con.sql(SELF_JOIN).to_arrow_reader()))
 
 
 def training_set(con: Connection, rows: Train) -> TrainingSet:
     """Statistics are computed when first asked for."""
-    loaded = cache(lambda: _load(con, rows))
+    show_rows = cache(lambda: _relation(con, rows).create_view("train"))
 
     @cache
     def table(statistic: Statistic) -> pa.Table:
+        show_rows()
         if statistic == COOCCURRENCE:
-            return pa.Table.from_batches(count_pairs(loaded(), ALL_PAIRS))
+            return pa.Table.from_batches(count_pairs(con, ALL_PAIRS))
         for needed in statistic.inputs:
             con.register(needed.name, table(needed))
         parameters = dict(statistic.parameters)
-        return query(loaded(), f"statistics/{statistic.name}", **parameters).to_arrow_table()
+        return query(con, f"statistics/{statistic.name}", **parameters).to_arrow_table()
 
     @cache
     def columns(statistic: Statistic) -> Columns:
@@ -98,15 +100,20 @@ def _by_user(rows: Train) -> Rows:
     return Rows(rows.ratings.indptr.astype(np.int64), rows.ratings.indices, rows.ratings.data)
 
 
-def _load(con: Connection, rows: Train) -> Connection:
+def _stored(rows: Train) -> Connection:
+    con = connect()
+    _relation(con, rows).create("train")
+    return con
+
+
+def _relation(con: Connection, rows: Train) -> DuckDBPyRelation:
     columns = {
         "user_idx": rows.user_idx().astype(np.int32),
         "item_idx": rows.ratings.indices,
         "rating": rows.ratings.data.astype(np.float64),
         "age_days": rows.age_days,
     }
-    con.from_arrow(pa.table(columns)).create_view("train")
-    return con
+    return con.from_arrow(pa.table(columns))
 
 
 def _ranker(scorer: Scorer, problem: Problem) -> Callable[[Array], Array]:

@@ -13,7 +13,7 @@ from nightreel.flows.cli import catalogue, experimenting, operating, reading, ru
 from nightreel.flows.cli.terminal import say
 from nightreel.warehouse.errors import as_user_error
 
-GC_THRESHOLDS = (50_000, 100)  # objects between quick collections, and those between slow ones
+GC_THRESHOLDS = (50_000, 100)  # new objects per quick collection; quick ones per slow one
 EXAMPLES = """
 Examples:
 

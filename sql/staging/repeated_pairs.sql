@@ -1,7 +1,7 @@
 -- One row per user and item that occur together more than once. Usually there are few, and
 -- finding them once spares every cutoff from deduplicating all rows.
 create table repeated_pairs as
-with repeats as (  -- sorting takes half as long as grouping every pair
+with later_rows as (  -- sorting takes half as long as grouping every pair
     select
         user_id,
         item_id
@@ -13,5 +13,5 @@ select
     user_id,
     item_id,
     count(*) as repeats
-from repeats
+from later_rows
 group by user_id, item_id;

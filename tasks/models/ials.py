@@ -1,6 +1,5 @@
 """Alternating least squares for implicit feedback."""
 
-from bisect import bisect
 from math import sqrt
 from typing import Annotated
 
@@ -22,7 +21,6 @@ from nightreel.tasks.models.kernels.sparse import transpose
 from nightreel.tasks.models.training_set import Floats, Rows, Shape, TrainingSet
 
 _ROWS_PER_JOB = 2048
-_ALPHAS_FOR_A_STEP = (4, 16)  # from each of these on, conjugate gradient takes one more
 _REG_SCALE = 2 / 3  # unless set, reg is this times the top singular value of noise
 
 
@@ -79,7 +77,7 @@ class ImplicitAls(Model):
         ridge = np.full(fixed.shape[1], reg, np.float32)
         ridge[: self.factors] += np.maximum(spread, 0)
         # With a small alpha the ridge is most of the curvature, so one step lands near the answer.
-        steps = 1 + bisect(_ALPHAS_FOR_A_STEP, self.alpha)
+        steps = 1 + (self.alpha >= 4) + (self.alpha >= 16)
         objective = solve_rows(rows, fixed, solved, ridge=ridge, weight=self.alpha, steps=steps)
         return objective + reg * float(spread.sum())
 

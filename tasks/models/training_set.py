@@ -27,7 +27,8 @@ class Rows(NamedTuple):
 class Statistic:
     """A table that `sql/statistics/<name>.sql` computes from the training rows.
 
-    The file reads `train`, its `parameters` as `$name`, and its `inputs` by their names.
+    The file reads `train`, its `parameters` as `$name`, and its `inputs` by their names. Its
+    columns are numbers, with no nulls.
     """
 
     name: str

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import dask
 import pytest
-from distributed import Client
+from distributed import Client, get_task_stream
 
 from nightreel.warehouse.errors import NightreelError
 from nightreel.warehouse.home import Home
@@ -56,6 +56,31 @@ def test_a_cluster_gives_the_local_lists_though_it_loses_a_worker(shop, cluster)
     assert record.failed_models == {}
     assert served(remote) == served(shop.home)
     assert read(remote, LISTS) == read(shop.home, LISTS)
+
+
+def test_tuning_trials_run_on_the_cluster_and_score_as_they_do_locally(shop, cluster, cli):
+    client, _ = cluster
+
+    def trials(home, *options):
+        options = (
+            "--models",
+            "ials",
+            "--trials",
+            3,
+            "--parallel",
+            2,
+            "--home",
+            home.root,
+            *options,
+        )
+        assert cli("tune", shop.source, "--output", f"{home.root}.toml", *options).code == 0
+        return read(home, "select * exclude (run_id) from tuning_trials order by all")
+
+    remote = Home.at(shop.folder / "remote")
+    with get_task_stream(client) as stream:
+        found = trials(remote, "--set", f"dask_address={client.scheduler.address}")
+    assert sum("fit" in str(task["key"]) for task in stream.data) >= 3
+    assert found == trials(shop.home)
 
 
 def test_an_address_where_nothing_answers_is_named(shop):

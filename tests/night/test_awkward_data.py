@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from nightreel.tasks import fold, training
 from nightreel.tasks.models.registry import MODELS
 from nightreel.warehouse.errors import NightreelError
 from nightreel.warehouse.home import Home
@@ -20,6 +21,15 @@ def test_lists_do_not_depend_on_the_run_the_row_order_or_the_threads(shop):
     record = shop.night("threads=1", models=EVERY_MODEL, home=other.root)
     assert record.failed_models == {}
     assert served(other) == served(shop.home)
+    assert read(other, LISTS) == read(shop.home, LISTS)
+
+
+def test_users_ranked_in_several_tasks_get_the_same_lists(shop, monkeypatch):
+    shop.night(models="item_cf,user_cf,ease")
+    for module in (fold, training):
+        monkeypatch.setattr(module, "USERS_PER_TASK", 25)
+    other = Home.at(shop.folder / "other")
+    shop.night(models="item_cf,user_cf,ease", home=other.root)
     assert read(other, LISTS) == read(shop.home, LISTS)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from threading import Semaphore
 from typing import Annotated, ClassVar, cast
 
 import numpy as np
@@ -18,7 +19,7 @@ from nightreel.tasks.models.blend.lessons import Lesson, draw_lesson, fade, join
 from nightreel.tasks.models.blend.signals import PRIORS, Signals, Slots, largest
 from nightreel.tasks.models.contract import Model, Scorer
 from nightreel.tasks.models.ease import Ease, ItemWeights
-from nightreel.tasks.models.kernels.parallel import serial_blas
+from nightreel.tasks.models.kernels.parallel import serial_blas, thread_count
 from nightreel.tasks.models.ranker import Contest, enter_tile
 from nightreel.tasks.models.training_set import (
     Floats,
@@ -30,6 +31,8 @@ from nightreel.tasks.models.training_set import (
 )
 
 _BLOCK_USERS = 256
+_MOST_BLOCKS = 8  # at once, however many threads there are, since each may take 160 MB
+_room_for_a_block = Semaphore(_MOST_BLOCKS)
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,9 @@ class Blended:
             out[rows[:, None], self.signals.candidates] = scores
 
     def nominate(self, contest: Contest) -> None:
-        for rows, scores in self._blocks(contest.users):
-            enter_tile(contest, rows, self.signals.candidates, scores)
+        with _room_for_a_block:
+            for rows, scores in self._blocks(contest.users):
+                enter_tile(contest, rows, self.signals.candidates, scores)
 
     def _blocks(self, users: Indices) -> Iterator[tuple[Slots, Floats]]:
         """(positions in `users`, their scores for the candidates)"""
@@ -87,8 +91,8 @@ class Blend(Model):
     def memory_bytes(self, shape: Shape) -> int:
         # Its `ease` is the night's, which answers for itself by its own settings.
         candidates = min(shape.items, Ease().max_items + TRENDING_CANDIDATES)
-        blocks = 2 * 40 * _BLOCK_USERS * candidates  # two at a time, at 40 bytes a cell
-        return 48 * shape.ratings + 128 * shape.users + blocks
+        cells = min(thread_count(), _MOST_BLOCKS) * _BLOCK_USERS * candidates
+        return 48 * shape.ratings + 128 * shape.users + 40 * cells
 
     def fit(self, train: TrainingSet) -> Blended:
         """With no window to learn from, the weights are the prior ones."""

@@ -70,8 +70,8 @@ class Signals:
 
     candidates: Indices  # the items that `ease` models, then the trending ones that it does not
     slot: Indices  # of each item among the candidates, or -1
-    # Scores by slot, from three histories a user, so that its weights are read once for them all:
-    # every item; the recent ones, weighing less with age; and their ratings less the user's mean.
+    # Scores by slot. Its history stacks those of taste, recent taste and recent likes, so that
+    # its weights are read once for all three.
     ease: ItemWeights
     user_periods: Floats  # users x periods; ratings given
     period_items: Floats  # periods x candidates; share of the period's ratings
@@ -81,12 +81,12 @@ class Signals:
 
     def block(self, users: Indices) -> Block:
         pair = np.empty((len(_PAIR_PRIORS), len(users), len(self.candidates)), np.float32)
-        strong_taste, taste, recent_taste, recent_likes, passed_over, mainstream_match = pair
+        strong_taste, tastes, (passed_over, mainstream_match) = pair[0], pair[1:4], pair[4:]
         is_seen = self.marks(self.ease.history, users)
-        histories = np.add.outer(len(self.traits) * np.arange(3, dtype=np.int32), users)
-        self.ease.score(histories.ravel(), pair[1:4].reshape(histories.size, pair.shape[2]))
-        # `strong_taste` is scratch space until the last turn leaves its own values there.
-        for scores in (recent_likes, recent_taste, taste):
+        user_count = len(self.traits)
+        histories = np.concatenate([users, users + user_count, users + 2 * user_count])
+        self.ease.score(histories, tastes.reshape(len(histories), len(self.candidates)))
+        for scores in reversed(tastes):  # so that `strong_taste` ends as the whole history's
             _standardise(scores, is_seen, strong_taste)
         # How often the user would have picked the item by now, by following the crowd.
         np.matmul(self.user_periods[users], self.period_items, out=passed_over)

@@ -93,7 +93,8 @@ def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Resu
     def take_jobs() -> None:
         try:
             while numbered := _take(waiting):
-                results[numbered[0]] = work(numbered[1])
+                number, job = numbered
+                results[number] = work(job)
         finally:
             waiting.clear()  # after a failure, the other threads stop too
 

@@ -87,7 +87,8 @@ class Grid:
 
 def _rounds(bands: int, threads: int) -> list[list[Offsets]]:
     """Rounds of jobs that share no band. A job is the numbers of its cells, in their order."""
-    parts = min(bands, 1 << (threads - 1).bit_length())
+    # Runs of bands come only in powers of two. Other counts of threads share out single cells.
+    parts = min(bands, threads) if threads.bit_count() == 1 else bands
     turn, user_band = np.indices((bands, bands))
     cells = user_band * bands + (user_band ^ turn)
     return [[job.ravel() for job in np.hsplit(turns, parts)] for turns in np.vsplit(cells, parts)]
@@ -110,7 +111,9 @@ def _deal(
         stops[item_band[items[entry]]] += 1
     start = indptr[first]
     for band in range(len(starts)):
-        starts[band], stops[band], start = start, start, start + stops[band]
+        size = stops[band]
+        starts[band] = stops[band] = start
+        start += size
     for user in range(first, last):
         for entry in entries(by_user, user):
             band = item_band[items[entry]]
