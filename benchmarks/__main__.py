@@ -46,8 +46,8 @@ _DEFAULT_PLACES = Places()
 def time_speed(
     *cases: str,
     sizes: Sizes = SIZES,
-    seconds: float = 3,
-    night_runs: int = 1,
+    seconds: float = 2,
+    night_runs: int = 3,
     every_epoch: bool = False,
     places: Places = _DEFAULT_PLACES,
 ) -> None:

@@ -1,8 +1,7 @@
 """Whole nights through the command line, beside the peers' script."""
 
 import json
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +14,7 @@ from benchmarks.product import Nightreel, published, with_server, without_server
 from benchmarks.report import Report, figure, megabytes
 from benchmarks.speed.cases import NIGHTS, Night
 from benchmarks.speed.ours import training_set
-from benchmarks.speed.steps import against_aim
+from benchmarks.speed.steps import against_aim, medians
 from nightreel.tasks.models.registry import MODELS
 from nightreel.warehouse.database import connect
 
@@ -63,11 +62,12 @@ def compare(
         for name, size in nights:
             night, source = NIGHTS[name], data.folder(size)
             settings = _peer_settings(night, source)
-            theirs, *our_results = _medians(
-                runs,
-                partial(_their_night, source, settings, every_epoch),
-                *(partial(_our_night, nightreel, source, night) for _, nightreel, _ in starts),
-            )
+            turns = [  # so that a machine whose speed drifts is fair to each side
+                [_their_night(source, settings, every_epoch)]
+                + [_our_night(nightreel, source, night) for _, nightreel, _ in starts]
+                for _ in range(runs)
+            ]
+            theirs, *our_results = medians(turns)
             for (server, nightreel, prefect_seconds), ours in zip(starts, our_results, strict=True):
                 aim = night.aim if nightreel is warm else None
                 report.row(
@@ -119,9 +119,3 @@ def _their_night(source: Path, settings: Settings, every_epoch: bool) -> Result:
 
 def _result(done: Finished, home: Path) -> Result:
     return Result(done.seconds, done.peak_bytes, published(home, _BEST_NDCG).squeeze())
-
-
-def _medians(runs: int, *nights: Callable[[], Result]) -> list[Result]:
-    """The nights take turns, so that a machine whose speed drifts is fair to each."""
-    rounds = [[night() for night in nights] for _ in range(runs)]
-    return [sorted(results)[runs // 2] for results in zip(*rounds, strict=True)]

@@ -3,9 +3,10 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import Any, TypeVar
 
 from benchmarks.data import Data
 from benchmarks.process import run_python, scratch
@@ -15,22 +16,26 @@ from benchmarks.speed.problem import Problem
 from benchmarks.speed.worker import MOST_RUNS, Job, Timing
 
 TINY = "generated-tiny"
+QUICK_SECONDS, QUICK_TURNS = 1, 3
+
+Measured = TypeVar("Measured", bound=tuple[Any, ...])
 
 
 @dataclass
 class Timer:
-    """Times each side in a process of its own, and once however many cases it is in."""
+    """Times each side in a process of its own."""
 
     data: Data
     folder: Path
     budget_seconds: float
-    timings: dict[str, Timing] = field(default_factory=dict)
 
-    def time(self, side: Side, case: Case, size: str) -> Timing:
-        job = self._job(side, case, size, self.budget_seconds)
-        if job not in self.timings:
-            self.timings[job] = _run(job)
-        return self.timings[job]
+    def meet(self, case: Case, peer: Side, size: str) -> list[Timing]:
+        """Ours and the peer's. Quick steps take turns, as one slow moment would decide them."""
+        jobs = [self._job(side, case, size, self.budget_seconds) for side in (case.ours, peer)]
+        turns = [list(map(_run, jobs))]
+        if max(timing.seconds for timing in turns[0]) < QUICK_SECONDS:
+            turns += [list(map(_run, jobs)) for _ in range(QUICK_TURNS - 1)]
+        return medians(turns)
 
     def first_runs(self, case: Case) -> tuple[float, float]:
         """Seconds on a tiny problem with numba's cache empty, and then with it filled."""
@@ -55,10 +60,11 @@ def compare(
     """A size that is not a standard one meets every peer."""
     report.table(
         "Steps",
-        "Both sides start from the same sparse matrix in memory, at equal settings, and may use "
-        f"every core. Medians of up to {MOST_RUNS} runs, repeated until {budget_seconds:g} s are "
-        "spent, after a warm-up on tiny data. Accuracy is on a random tenth held out. Memory is "
-        "the whole process's peak. Each pair of figures is Nightreel's, then the peer's.",
+        "Both sides start from the same sparse matrix in memory, at the settings of `cases.py`, "
+        f"and may use every core. Medians of up to {MOST_RUNS} runs in {budget_seconds:g} s, after "
+        f"a warm-up on tiny data; under {QUICK_SECONDS} s, the median of {QUICK_TURNS} such turns. "
+        "Accuracy is on a random tenth held out. Memory is the whole process's peak. Each pair "
+        "of figures is Nightreel's, then the peer's.",
         *("Step", "Data", "Peer", "Seconds", "Faster by", "Aim", "Met", "Accuracy", "MB", "Runs"),
     )
     with scratch() as folder:
@@ -67,8 +73,7 @@ def compare(
         for size, (name, peer) in product(sizes, meetings):
             if size in SIZES and size not in peer.sizes:
                 continue
-            case = CASES[name]
-            ours, theirs = timer.time(case.ours, case, size), timer.time(peer.side, case, size)
+            ours, theirs = timer.meet(CASES[name], peer.side, size)
             report.row(
                 *(name, size, peer.side.label),
                 f"{figure(ours.seconds)} / {figure(theirs.seconds)}",
@@ -90,6 +95,11 @@ def compilation(report: Report, data: Data, names: Sequence[str]) -> None:
         timer = Timer(data, folder, 0)
         for name in names:
             report.row(name, *map(figure, timer.first_runs(CASES[name])))
+
+
+def medians(turns: Sequence[Sequence[Measured]]) -> list[Measured]:
+    """Each side's middle result. A turn holds one for each side, whose first field is seconds."""
+    return [sorted(results)[len(turns) // 2] for results in zip(*turns, strict=True)]
 
 
 def against_aim(ratio: float, aim: float | None) -> tuple[str, str, str]:

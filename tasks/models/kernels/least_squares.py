@@ -56,7 +56,8 @@ def solve_rows(
         _solve, rows, fixed, solved, diagonals, np.float32(weight), steps, row_vectors(fixed)
     )
     spans = even_spans(rows.indptr, isqrt(len(rows.indices) // _ENTRIES_PER_SQUARED_JOB) + 1)
-    return sum(in_parallel(lambda span: work(*span, padded(5, width)), spans))
+    scratches = padded(5 * len(spans), width).reshape(-1, 5, width)
+    return sum(in_parallel(lambda job: work(*spans[job], scratches[job]), range(len(spans))))
 
 
 @bare_kernel

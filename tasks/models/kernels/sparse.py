@@ -73,5 +73,5 @@ def entries(rows: Rows, row: int) -> range:
 
 def even_spans(indptr: Offsets, parts: int) -> list[tuple[int, int]]:
     """Up to `parts` (start, stop) ranges that cover the rows, with about as many entries each."""
-    cuts = np.searchsorted(indptr, np.linspace(0, indptr[-1], parts + 1)[1:-1])
-    return list(pairwise(np.unique([0, *cuts, len(indptr) - 1]).tolist()))
+    cuts = indptr.searchsorted(np.arange(1, parts) * indptr[-1] // parts)
+    return list(pairwise(sorted({0, *cuts.tolist(), len(indptr) - 1})))
