@@ -6,7 +6,7 @@ when several tasks share a process, as on a Dask worker, and it compiles several
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ContextDecorator, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -101,9 +101,14 @@ def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Resu
     # The caller works too: waking threads can take as long as a small job.
     with serial_blas, ExitStack() as helpers:
         for _ in range(min(thread_count(), len(waiting)) - 1):
-            helpers.callback(_pool(thread_count()).submit(take_jobs).result)
+            helpers.callback(_dismiss, _pool(thread_count()).submit(take_jobs))
         take_jobs()
     return [results[number] for number in range(len(results))]
+
+
+def _dismiss(helper: Future[None]) -> None:
+    if not helper.cancel():  # one that has not even woken is not worth waiting for
+        helper.result()
 
 
 def _take(waiting: deque[Job]) -> Job | None:
