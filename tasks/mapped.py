@@ -7,7 +7,7 @@ from uuid import uuid4
 
 import numpy as np
 
-_CACHE_LINE = 64  # bytes; kernels read a vector that starts on one twice as fast
+_CACHE_LINE = 64  # bytes; a kernel's vector is one line if it starts on one, and else two
 
 
 def save(path: Path, value: object) -> None:

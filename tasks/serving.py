@@ -14,7 +14,7 @@ from nightreel.tasks.models.kernels.reasons import because
 from nightreel.tasks.models.kernels.similarity import similar_items
 from nightreel.tasks.models.kernels.sparse import in_rows
 from nightreel.tasks.models.ranker import Lists, top_n
-from nightreel.tasks.models.training_set import Floats, Indices, Pairs, Rows
+from nightreel.tasks.models.training_set import COOCCURRENCE, Floats, Indices, Pairs, Rows
 from nightreel.tasks.settings import Settings
 
 FALLBACK = "trending"
@@ -35,6 +35,7 @@ def finish_lists(fold: Fold, model: str, rating_model: str | None, settings: Set
     """Store the served lists and the similar items in the fold."""
     train, users = fold.training_set(), fold.load("ranked_users")
     allowed, similar = fold.load("is_allowed"), settings.similar
+    train.statistic(COOCCURRENCE)  # mapped once, before two threads ask for it
     liked = train.by_user.values >= fold.liked_from()
     liked &= ~fold.load("is_denied")[train.by_user.indices]
     with use_threads(settings.thread_count), ThreadPoolExecutor(1) as beside:

@@ -59,7 +59,7 @@ def column_counts(rows: Rows, n_columns: int) -> Offsets:
 
 def in_rows(lists: Indices, row: NDArray[np.integer], item: Indices) -> Flags:
     """Which cells of `lists` are among the (row, item) pairs. An item of -1 matches nothing."""
-    # A search, since `np.isin` takes ten times as long over keys like these.
+    # A search, since `np.isin` is slow to hash keys like these.
     pairs = np.r_[np.sort((row.astype(np.int64) << 32) + item), -1]
     cells = (np.arange(len(lists))[:, None] << 32) + lists
     return (pairs[np.searchsorted(pairs[:-1], cells)] == cells) & (lists >= 0)
