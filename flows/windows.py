@@ -10,6 +10,7 @@ from nightreel.tasks.lists.rules import apply_rules
 from nightreel.tasks.models.training_set import Kinds, Statistic
 from nightreel.tasks.windows.attributes import describe_items
 from nightreel.tasks.windows.build import build_window
+from nightreel.tasks.windows.events import sort_events
 from nightreel.tasks.windows.kinds import find_kinds
 from nightreel.tasks.windows.plan import Cutoff
 from nightreel.tasks.windows.statistics import compute_statistics
@@ -58,8 +59,10 @@ class Prepared(Described):
 
 def split_rows(run: Run, inputs: Inputs, cutoff: Cutoff) -> Path:
     with run.stage("Split the rows", cutoff.name):
+        timeline = replace(cutoff.timeline, grid_ratio=None)  # a grid moves no event
+        events = run.cached(sort_events, inputs.source, inputs.kinds, timeline)
         return run.cached(
-            build_window, cutoff, inputs.kinds, run.settings.seed, source=inputs.source
+            build_window, cutoff, inputs.kinds, run.settings.seed, sorted_events=events
         )
 
 

@@ -27,13 +27,16 @@ def read_table(path: Path) -> pa.Table:
 
 
 def read_columns(path: Path) -> Columns:
-    """The table's columns as arrays. Those of numbers must have no nulls."""
+    """The table's columns as arrays. Those of numbers and of flags must have no nulls."""
     # Arrow's own arrays are read-only, and numba would compile each kernel again for those.
     # A copy-on-write mapping counts as writable.
     contents = np.memmap(path, mode="c").view(np.ndarray)
     table = pa.ipc.open_file(pa.py_buffer(contents)).read_all()
 
     def as_array(column: pa.ChunkedArray) -> NDArray[Any]:
+        if column.type == pa.bool_() and len(column):  # NumPy unpacks bits ten times as fast
+            bits = np.frombuffer(column.chunk(0).buffers()[1], np.uint8)
+            return np.unpackbits(bits, count=len(column), bitorder="little").view(np.bool_)
         values = column.to_numpy()
         if values.flags.writeable or not len(values):
             return np.require(values, requirements="W")

@@ -10,7 +10,7 @@ from nightreel.tasks.models.kernels.parallel import inlined, kernel
 from nightreel.tasks.models.kernels.selection import largest
 from nightreel.tasks.models.kernels.sparse import entries
 from nightreel.tasks.models.top_n import mark_history
-from nightreel.tasks.models.training_set import Flags, Floats, Indices, Offsets, Rows
+from nightreel.tasks.models.training_set import Doubles, Flags, Floats, Indices, Offsets, Rows
 from nightreel.tasks.rerank.contract import Request
 from nightreel.tasks.rerank.pool import Pool, pools
 from nightreel.tasks.rerank.signals.index import Index
@@ -28,10 +28,11 @@ class Quotas(NamedTuple):
 
 # The later requests also get the first one's candidates, so they need few of their own.
 # `related` is the largest for new items, and grows with a list's depth, as `own` does.
-_FIRST = Quotas(related=130, rising=130, trending=80, own=150)
+_FIRST = Quotas(related=70, rising=60, trending=70, own=100)
 _LATER = Quotas(related=10, rising=7, trending=6, own=15)
-# A long history leads to many items that are about as likely, so its quotas are multiplied.
-_LONG_HISTORY, _MOST_TIMES = 80, 3
+# A long history leads to many items that are about as likely, so its quotas are multiplied:
+# by 2 at this length, by 3 at twice this length, and so on up to a limit.
+_LONG_HISTORY, _MOST_TIMES = 40, 5
 
 
 class Candidates(NamedTuple):
@@ -59,6 +60,7 @@ class _Scores(NamedTuple):
     """What the cheap scores need, beside the pool."""
 
     own: Rows  # users x their own items
+    times: Doubles  # by user: what their quotas are multiplied by
     rise: Floats  # by item
     trend: Floats  # by item
 
@@ -69,7 +71,7 @@ def plan_searches(index: Index, requests: Sequence[Request]) -> list[Search]:
         quotas = _LATER if number else _FIRST
         quotas = quotas._replace(related=max(quotas.related, depth), own=max(quotas.own, depth))
         longest = np.diff(eligible.history.indptr).max()
-        most = 0 if eligible.is_within_history else quotas.related + longest
+        most = 0 if eligible.is_within_history else _MOST_TIMES * quotas.related + longest
         by_group = [by_trend[allowed[by_trend]][:most].copy() for allowed in eligible.allowed]
         items = np.concatenate(by_group)
         trending = Rows(np.cumsum([0, *map(len, by_group)]), items, index.trend[items])
@@ -87,10 +89,11 @@ def find_candidates(
     """A few users at a time, in order."""
     users, own = profiles.users, profiles.history.rows(own_scores(profiles))
     in_history = np.zeros(len(index.trend), np.bool_)
-    trending = np.hstack([_trending(search, users, in_history) for search in searches])
+    times = np.minimum(1 + profiles.history.lengths / _LONG_HISTORY, _MOST_TIMES)
+    trending = np.hstack([_trending(search, users, times, in_history) for search in searches])
     for rows, pool in pools(index, profiles, trending):
         first_pair = own.indptr[rows.start : rows.stop + 1]
-        scores = _Scores(own._replace(indptr=first_pair), index.rise, index.trend)
+        scores = _Scores(own._replace(indptr=first_pair), times[rows], index.rise, index.trend)
         chosen = np.zeros(len(pool.item_idx), np.bool_)
         _choose(pool, users[rows], searches[0], scores, in_history, chosen)
         is_for_first = chosen.copy()
@@ -114,14 +117,14 @@ def find_candidates(
 
 
 @kernel
-def _trending(search: Search, users: Indices, in_history: Flags) -> Indices:
-    """For each user, enough eligible items to fill the list if no link leads anywhere."""
-    found = np.full((len(users), search.quotas.related), -1, np.int32)
+def _trending(search: Search, users: Indices, times: Doubles, in_history: Flags) -> Indices:
+    """For each user, enough eligible items to meet any quota if no link leads anywhere."""
+    found = np.full((len(users), int(times.max() * search.quotas.related)), -1, np.int32)
     for row, user in enumerate(users):
         mark_history(search.eligible, user, in_history, np.True_)
         size = 0
         for entry in entries(search.trending, search.eligible.group[user]):
-            if size == found.shape[1]:
+            if size == int(times[row] * search.quotas.related):
                 break
             if not in_history[search.trending.indices[entry]]:
                 found[row, size] = search.trending.indices[entry]
@@ -141,7 +144,7 @@ def _choose(
     for row, user in enumerate(users):
         start, stop = pool.indptr[row], pool.indptr[row + 1]
         length = by.own.indptr[row + 1] - by.own.indptr[row]
-        first_new, times = start + length, min(1 + length // _LONG_HISTORY, _MOST_TIMES)
+        first_new, times = start + length, by.times[row]
         mark_history(eligible, user, in_history, np.True_)
         listed = found[
             : _eligible_entries(pool, start, first_new, eligible, user, in_history, found)
@@ -185,6 +188,6 @@ def _eligible_entries(
 
 
 @inlined
-def _flag_best(listed: Indices, scores: Floats, count: int, best: Indices, chosen: Flags) -> None:
-    for at in best[: largest(scores[: len(listed)], count, best)]:
+def _flag_best(listed: Indices, scores: Floats, count: float, best: Indices, chosen: Flags) -> None:
+    for at in best[: largest(scores[: len(listed)], int(count), best)]:
         chosen[listed[at]] = True

@@ -43,13 +43,13 @@ class Reranker(Recommender):
     """
 
     windows: Annotated[int, Field(ge=0, le=20)] | None = None
-    """Windows before the backtest to learn from. Unset, 4, or 2 beyond 5 million pairs."""
+    """Windows before the backtest to learn from. Unset, 4, or 2 beyond 150,000 pairs."""
     window_fraction: Annotated[float, Field(gt=0, le=0.2)] = 0.025
     """The share of the training rows in each of those windows."""
 
     def window_count(self, pairs: int) -> int:
         """A large source has enough users in fewer windows, and each of them costs more."""
-        default = 4 if pairs <= 5_000_000 else 2
+        default = 4 if pairs <= 150_000 else 2
         return default if self.windows is None else self.windows
 
     @abstractmethod

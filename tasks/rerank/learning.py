@@ -37,10 +37,10 @@ PRIOR = {
 }
 _PRIOR_STRENGTH = 30.0  # in users
 _NEWTON_STEPS = 10
-_TREES = 130
+_TREES = 100
 _TREE_SETTINGS = {
     "num_leaves": 20,
-    "learning_rate": 0.075,
+    "learning_rate": 0.095,
     "extra_trees": True,
     "feature_fraction": 0.4,
     "max_bin": 31,
@@ -53,7 +53,7 @@ _TREE_SETTINGS = {
     "force_col_wise": True,
     "verbose": -1,
 }
-_FEWEST_USERS_FOR_TREES = 100
+_FEWEST_USERS_FOR_TREES = 400
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,12 @@ from nightreel.tasks.models.kernels.simd import (
     load,
     maximum,
     padded,
+    prefetch,
     splat,
     store,
     total,
 )
-from nightreel.tasks.models.kernels.sparse import entries
+from nightreel.tasks.models.kernels.sparse import entries, keep_entries
 from nightreel.tasks.models.training_set import Floats, Indices, Offsets, Rows
 from nightreel.tasks.rerank.signals.index import Index
 from nightreel.tasks.rerank.signals.profiles import Profiles
@@ -32,6 +33,9 @@ SUMS = (
     *(("similar users", view) for view in ("whole", "recent")),
 )
 _ENTRIES = 2**17  # in a pool, so that it stays in the cache
+_PREFETCHED_LINKS = 4 * LANES
+# Links are followed from about this many pairs in all: each user's newest, and at least the fewest.
+_FOLLOWED_PAIRS, _FEWEST_PER_USER = 4_000_000, 60
 
 
 class Pool(NamedTuple):
@@ -84,13 +88,16 @@ def pools(index: Index, profiles: Profiles, extra: Indices) -> Iterator[tuple[sl
 
 def _walks(index: Index, profiles: Profiles) -> tuple[_Walk, ...]:
     history, walks = profiles.history, []
-    by_view = np.zeros((len(history.weight), LANES), np.float32)
+    most = max(_FOLLOWED_PAIRS // len(index.user_scale), _FEWEST_PER_USER)
+    is_followed = np.arange(len(history.weight)) < history.indptr[history.row_of_pairs()] + most
+    starts = keep_entries(history.rows(history.weight), is_followed)
+    by_view = np.zeros((len(starts.values), LANES), np.float32)
     for lane, (_, view) in enumerate(SUMS):
-        by_view[:, lane] = profiles.views[view]
+        by_view[:, lane] = profiles.views[view][is_followed]
     for name, links in index.links.items():
         lanes = np.zeros(LANES, np.float32)
         lanes[: len(SUMS)] = [table == name for table, _ in SUMS]
-        walks.append(_Walk(history.rows(history.weight), by_view, lanes, links))
+        walks.append(_Walk(starts, by_view, lanes, links))
     for view, similar in profiles.similar_users.items():
         lanes = np.eye(LANES, dtype=np.float32)[SUMS.index(("similar users", view))]
         walks.append(_Walk(similar, np.outer(similar.values, lanes), lanes, index.user_items))
@@ -126,7 +133,12 @@ def _fill(
 
 @inlined
 def _follow(walk: _Walk, row: int, pool: Pool, position: Indices, size: int) -> int:
+    last = walk.starts.indptr[row + 1] - 1
     for entry in entries(walk.starts, row):
+        following = walk.links.indptr[walk.starts.indices[min(np.int64(entry) + 1, last)]]
+        for ahead in range(following, following + _PREFETCHED_LINKS, LANES):
+            prefetch(walk.links.indices, ahead)
+            prefetch(walk.links.values, ahead)
         weights = fma(load(walk.weights, entry * LANES), load(walk.lanes, 0), splat(0))
         for link in entries(walk.links, walk.starts.indices[entry]):
             item = np.uint32(walk.links.indices[link])

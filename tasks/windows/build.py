@@ -5,32 +5,21 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from duckdb import DuckDBPyRelation as Relation
 
 from nightreel.tasks.arrow_files import write_table
-from nightreel.tasks.ingest.source import open_source
 from nightreel.tasks.models.training_set import Columns, Doubles, Kinds, Shape
 from nightreel.tasks.store import Job
+from nightreel.tasks.windows.events import split_events
 from nightreel.tasks.windows.pairs import Merged, lowest_liked_ratings, merge_events
 from nightreel.tasks.windows.plan import Cutoff
 from nightreel.tasks.windows.window import WindowSummary
-from nightreel.warehouse.database import Connection, fetch_row, query, run
 
 
-def build_window(job: Job, cutoff: Cutoff, kinds: Kinds, seed: int, *, source: Path) -> None:
-    """`Window` reads the files. The cutoff's digest stands for the source in the folder's name."""
-    bounds = {"train_until": cutoff.train_until, "test_until": cutoff.test_until}
-    with job.connect() as con:
-        open_source(con, source)
-        cutoff.timeline.define(con)
-        kind_idx = np.arange(len(kinds.names), dtype=np.int8)
-        by_kind = {"kind": kinds.names, "kind_idx": kind_idx, "is_negative": kinds.is_negative}
-        con.register("kinds", pa.table(by_kind))
-        users, items = (_write_ids(con, job.out, side, cutoff) for side in ("user", "item"))
-        span = fetch_row(con, "windows/train_span", **bounds)
-        events = _columns(query(con, "windows/train_events", **bounds, **span))
-        later = query(con, "windows/held_out_events", users=users, items=items, **bounds, **span)
-        held_out_events = _columns(later)
+def build_window(job: Job, cutoff: Cutoff, kinds: Kinds, seed: int, *, sorted_events: Path) -> None:
+    """`Window` reads the files. The cutoff's digest stands for the events in the folder's name."""
+    events, held_out_events, ids, newest_day = split_events(sorted_events, cutoff)
+    users, items = len(ids["user"]), len(ids["item"])
+    _write_ids(job.out, ids, events)
 
     merged = merge_events(events, kinds)
     rated = merged.rating[~np.isnan(merged.rating)]
@@ -52,7 +41,7 @@ def build_window(job: Job, cutoff: Cutoff, kinds: Kinds, seed: int, *, source: P
     summary = WindowSummary(
         shape=Shape(users, items, len(user_idx)),
         scale=(rated.min(), rated.max()),
-        newest_day=span["newest_day"] if span["newest_day"] > span["oldest_day"] else None,
+        newest_day=newest_day,
         mean_rating=mu,
         kinds=kinds,
         seed=seed,
@@ -62,20 +51,12 @@ def build_window(job: Job, cutoff: Cutoff, kinds: Kinds, seed: int, *, source: P
     (job.out / "summary.json").write_text(summary.model_dump_json(), encoding="utf-8")
 
 
-def _write_ids(con: Connection, folder: Path, side: str, cutoff: Cutoff) -> int:
-    run(con, f"windows/train_{side}s", train_until=cutoff.train_until)
-    ids = con.table(f"train_{side}s").order(f"{side}_idx").to_arrow_table()
-    write_table(folder / f"{side}s.arrow", ids)
-    return len(ids)
-
-
-def _columns(rows: Relation) -> Columns:
-    """A missing number becomes NaN, and a missing time NaT."""
-    table, columns = rows.to_arrow_table(), {}
-    for name in table.column_names:
-        columns[name] = np.require(table[name].to_numpy(), requirements="W")
-        table = table.drop_columns(name)  # so that only one column is held twice
-    return columns
+def _write_ids(folder: Path, ids: dict[str, pa.ChunkedArray], events: Columns) -> None:
+    user_idx, item_idx = (np.arange(len(ids[side]), dtype=np.int32) for side in ("user", "item"))
+    last_times = np.fmax.reduceat(events["event_at"], np.searchsorted(events["user_idx"], user_idx))
+    users = {"user_id": ids["user"], "user_idx": user_idx, "last_rated_at": last_times}
+    write_table(folder / "users.arrow", users)
+    write_table(folder / "items.arrow", {"item_id": ids["item"], "item_idx": item_idx})
 
 
 def _pairs(events: Columns, merged: Merged, mu: float, liked_from: Doubles) -> Columns:

@@ -158,5 +158,5 @@ def test_prefects_graph_shows_which_task_read_which(shop, monkeypatch):
         for parent in parents
         if parent.id in names
     }
-    path = ["combine_parts", "build_window", "count_cooccurrence", "fit_model", "rank_users"]
-    assert set(pairwise([*path, "fill_lists", "explain_lists"])) <= edges
+    path = ["combine_parts", "sort_events", "build_window", "count_cooccurrence", "fit_model"]
+    assert set(pairwise([*path, "rank_users", "fill_lists", "explain_lists"])) <= edges

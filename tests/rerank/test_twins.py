@@ -146,7 +146,8 @@ def test_the_pool_matches_dense_products(monkeypatch):
 
 
 @pytest.mark.parametrize("score", candidates.Quotas._fields)
-def test_each_quota_takes_the_best_eligible_items(score):
+def test_each_quota_takes_the_best_eligible_items(score, monkeypatch):
+    monkeypatch.setattr(candidates, "_MOST_TIMES", 1)
     _, train, index, profiles = small()
     eligible = eligibility(train, "allow")._replace(allowed=np.arange(ITEMS)[None] % 3 > 0)
     (search,) = candidates.plan_searches(index, [Request(eligible, 1)])
@@ -180,7 +181,9 @@ def test_dots_and_word_matches_match_dense_products():
     tastes = as_dense(profiles.history.rows(profiles.views["liked"]), ITEMS) @ tokens
     cosines = tastes @ tokens.T / np.linalg.norm(tastes, axis=1, keepdims=True)
     np.testing.assert_allclose(
-        word_match(train.attributes, profiles, "liked", found), cosines[cells], atol=1e-4
+        word_match(train.attributes, index.tokens, profiles, "liked", found),
+        cosines[cells],
+        atol=1e-4,
     )
 
 

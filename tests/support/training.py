@@ -20,6 +20,7 @@ from nightreel.tasks.store import Job, Store
 from nightreel.tasks.windows.attributes import describe_items
 from nightreel.tasks.windows.build import build_window
 from nightreel.tasks.windows.cooccurrence import MAX_PAIRS
+from nightreel.tasks.windows.events import sort_events
 from nightreel.tasks.windows.kinds import find_kinds
 from nightreel.tasks.windows.plan import Cutoff, Timeline
 from nightreel.tasks.windows.statistics import compute_statistics
@@ -72,10 +73,15 @@ def new_store():
     return Store(Path(_scratch.name) / uuid4().hex, thread_count(), 2**31)
 
 
+def window_at(store, source, cutoff, kinds, seed=0):
+    events = store.make(sort_events, source, kinds, cutoff.timeline)
+    return store.make(build_window, cutoff, kinds, seed, sorted_events=events)
+
+
 def all_rows_window(store, source, seed=0, **goals):
     """The folders of the window and of its items' attributes."""
     found = find_kinds(Job(source, 1, 2**31), source, EventKinds(**goals))
-    window = store.make(build_window, Cutoff("all rows", Timeline()), found, seed, source=source)
+    window = window_at(store, source, Cutoff("all rows", Timeline()), found, seed)
     return window, store.make(describe_items, window, source, True)
 
 

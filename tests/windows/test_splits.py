@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from nightreel.tasks.config.loading import load_settings
 from nightreel.tasks.models.training_set import Kinds
 from nightreel.tasks.store import Job, Store
-from nightreel.tasks.windows.build import build_window
 from nightreel.tasks.windows.plan import plan_all_rows, plan_backtest, plan_earlier, split_method
 from nightreel.tasks.windows.window import Window
 from tests.support.nights import DAY, HEADER, START, two_tastes, write_csv
 from tests.support.sources import load_source
+from tests.support.training import window_at
 
 ROWS = two_tastes()
 
@@ -33,7 +33,7 @@ class Splitter:
 
     def window(self, cutoff=None):
         cutoff = cutoff or plan_all_rows(self.job, self.source)
-        return Window(self.store.make(build_window, cutoff, Kinds(), 0, source=self.source))
+        return Window(window_at(self.store, self.source, cutoff, Kinds()))
 
     def sides(self, cutoff=None):
         """The training and the held-out (user, item, rating) rows, the latter without repeats."""

@@ -94,6 +94,16 @@ def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Resu
         return list(_pool(thread_count()).map(work, waiting))
 
 
+@contextmanager
+def alongside(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+    """Start work that uses one core, while the block goes on. Yields a call for its result."""
+    if thread_count() < 2:
+        yield work
+        return
+    with serial_blas, ThreadPoolExecutor(1, initializer=_threads.set, initargs=(1,)) as thread:
+        yield thread.submit(work).result
+
+
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor:
     """Its threads count as one each, so that a nested `in_parallel` never waits for the pool."""

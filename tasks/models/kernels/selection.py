@@ -50,11 +50,9 @@ def largest(values: Floats, count: int, out: Indices) -> int:
 
 def strongest(rows: Rows, count: int) -> Rows:
     """Each row's `count` largest entries among those that are positive."""
-    if not (is_positive := rows.values > _TINY).all():
-        rows = keep_entries(rows, is_positive)
     out = _room_for(np.minimum(np.diff(rows.indptr), count))
-    _copy_largest(rows, count, out)
-    return out
+    _copy_largest(rows._replace(values=np.maximum(rows.values, 0)), count, out)
+    return out if (is_positive := out.values > _TINY).all() else keep_entries(out, is_positive)
 
 
 def strongest_products(left: Rows, right: Rows, scale: Floats, count: int) -> Rows:

@@ -57,6 +57,9 @@ class History(NamedTuple):
     def lengths(self) -> Offsets:
         return np.diff(self.indptr)
 
+    def row_of_pairs(self) -> Indices:
+        return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths)
+
     def recent_weights(self, half_life: float, floor: float = 0.1) -> Floats:
         """Each pair's weight, fading with its age down to a `floor`."""
         return self.weight * (decay(self.age, half_life) + floor)

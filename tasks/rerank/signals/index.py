@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nightreel.tasks.models.kernels.parallel import alongside
 from nightreel.tasks.models.kernels.selection import strongest
-from nightreel.tasks.models.kernels.sparse import scale_rows, transpose
+from nightreel.tasks.models.kernels.sparse import count_tokens, scale_rows, transpose
 from nightreel.tasks.models.training_set import Floats, Indices, Offsets, Rows, TrainingSet
 from nightreel.tasks.rerank.signals import links
 from nightreel.tasks.rerank.signals.ease_links import ease_links
@@ -30,6 +31,7 @@ class Index:
     period_shares: Floats  # items x periods: the item's share of the period's pairs
     embeddings: Embeddings
     links: dict[str, Rows]  # by name, items x items
+    tokens: int  # in the items' attributes
     item_users: Rows  # each item's newest users, among whom similar users are sought
     user_items: Rows  # each user's newest items
     user_scale: Floats  # keeps users with long histories from being similar to everyone
@@ -38,7 +40,17 @@ class Index:
 def build_index(train: TrainingSet) -> Index:
     clock, by_kind, count = Clock.of(train), kind_weights(train), train.shape.items
     history = history_of(train, np.arange(train.shape.users, dtype=np.int32), clock, by_kind)
-    items = item_signals(train, history, clock)
+    with (
+        alongside(lambda: item_signals(train, history, clock)) as wait_for_items,
+        alongside(lambda: embed(history, count, train.seed)) as wait_for_embeddings,
+    ):
+        by_users = {
+            "ease": ease_links(history, count),
+            "neighbors": links.neighbor_links(history, count),
+            "succession": links.succession_links(history, count),
+        }
+        items, embeddings = wait_for_items(), wait_for_embeddings()
+    same_words = links.attribute_links(train.attributes, np.exp(items["trend, long"]))
     trends = [items[name] for name in (*TRENDS, "returning users, long")]
     best_rank = np.min([_ranks(-trend) for trend in trends], axis=0)
     by_period = count_by_period(history, history.item_idx, count)
@@ -52,13 +64,9 @@ def build_index(train: TrainingSet) -> Index:
         trend=(count - 1 - _ranks(best_rank)).astype(np.float32),
         rise=np.exp((items["trend, short"] + items["trend, medium"] - items["popularity"]) / 2),
         period_shares=by_period / np.maximum(by_period.sum(axis=0), 1),
-        embeddings=embed(history, count, train.seed),
-        links={
-            "ease": ease_links(history, count),
-            "neighbors": links.neighbor_links(history, count),
-            "succession": links.succession_links(history, count),
-            "same words": links.attribute_links(train.attributes, np.exp(items["trend, long"])),
-        },
+        embeddings=embeddings,
+        links=by_users | {"same words": same_words},
+        tokens=count_tokens(train.attributes),
         item_users=scale_rows(item_users, np.exp(-0.25 * items["popularity"])),
         user_items=strongest(recent, _ITEMS_PER_USER),
         user_scale=(history.lengths**-0.5).astype(np.float32),

@@ -7,6 +7,7 @@ import numpy as np
 
 from nightreel.tasks.models.kernels.parallel import in_parallel, kernel
 from nightreel.tasks.models.kernels.selection import best_postings, strongest, strongest_products
+from nightreel.tasks.models.kernels.simd import prefetch
 from nightreel.tasks.models.kernels.sparse import (
     entries,
     even_spans,
@@ -14,7 +15,7 @@ from nightreel.tasks.models.kernels.sparse import (
     stack,
     transpose,
 )
-from nightreel.tasks.models.training_set import Floats, Rows
+from nightreel.tasks.models.training_set import Floats, Indices, Rows
 from nightreel.tasks.rerank.signals.history import History
 
 _JOBS = 16
@@ -25,6 +26,7 @@ _MOST_USERS = 300  # of an item, and as many items of a user: the newest stand f
 _SUCCESSION_USERS = 1000  # the same, for the cheaper succession links
 _SUCCESSION_STEPS = 10
 _STEP_DECAY = 0.8
+_LOOK_AHEAD = 6  # pairs whose surroundings are being fetched from memory
 _BACKWARDS = 0.4  # what an item counts for if it came before, and not after
 _ITEMS_PER_TOKEN = 100
 _ATTRIBUTE_LINKS = 40
@@ -48,9 +50,10 @@ def succession_links(history: History, items: int) -> Rows:
     scale = _item_totals(history, weights, items) ** -0.25
     # Multiplying by this adds up the repetitions in a row.
     identity = Rows(np.arange(items + 1), np.arange(items, dtype=np.int32), np.ones_like(scale))
+    user = history.row_of_pairs()
 
     def link(span: tuple[int, int]) -> Rows:
-        nearby = _nearby_items(pairs, *span, history)
+        nearby = _nearby_items(pairs, *span, history, user)
         return strongest_products(nearby, identity, scale, _LINKS)
 
     links = stack(*in_parallel(link, even_spans(pairs.indptr, len(pairs.values) // 50_000 + 1)))
@@ -80,25 +83,35 @@ def _products(left: Rows, right: Rows, scale: Floats, count: int) -> Rows:
 
 
 @kernel
-def _nearby_items(pairs: Rows, start: int, stop: int, history: History) -> Rows:
-    """For the items from `start` to `stop`, those near each of their `pairs`, with repetition."""
-    room = 2 * _SUCCESSION_STEPS * (pairs.indptr[stop] - pairs.indptr[start])
-    indptr, size = np.zeros(stop - start + 1, np.int64), 0
+def _nearby_items(pairs: Rows, start: int, stop: int, history: History, user: Indices) -> Rows:
+    """For the items from `start` to `stop`, those near each of their `pairs`, with repetition.
+
+    `user` is by position in `history`.
+    """
+    room = 2 * _SUCCESSION_STEPS * (pairs.indptr[stop] - pairs.indptr[start]) + 1
+    indptr, size = np.zeros(stop - start + 1, np.int64), np.uint64(0)
     items, values = np.empty(room, np.int32), np.empty(room, np.float32)
-    by_distance = _STEP_DECAY ** np.arange(_SUCCESSION_STEPS + 1)
+    by_offset = _STEP_DECAY ** np.abs(np.arange(-_SUCCESSION_STEPS, _SUCCESSION_STEPS + 1))
+    by_offset[_SUCCESSION_STEPS] = 0
     for item in range(start, stop):
         for entry in entries(pairs, item):
+            soon = pairs.indices[min(np.int64(entry) + _LOOK_AHEAD, len(pairs.indices) - 1)]
+            prefetch(user, soon)
+            for position in (soon - _SUCCESSION_STEPS, soon + _SUCCESSION_STEPS):
+                prefetch(history.item_idx, position)
+                prefetch(history.weight, position)
+                prefetch(history.steps, position)
             at = pairs.indices[entry]
-            user = np.searchsorted(history.indptr, at, side="right") - 1
-            first = max(history.indptr[user], at - _SUCCESSION_STEPS)
-            last = min(history.indptr[user + 1] - 1, at + _SUCCESSION_STEPS)
-            for other in range(first, last + 1):
-                if other != at and history.weight[other] > 0:
-                    ahead = history.steps[at] - history.steps[other]
-                    way = 1 if ahead > 0 else _BACKWARDS if ahead < 0 else (1 + _BACKWARDS) / 2
-                    both = pairs.values[entry] * history.weight[other]
-                    items[size] = history.item_idx[other]
-                    values[size] = both * way * by_distance[abs(other - at)]
-                    size += 1
+            first = max(history.indptr[user[at]], at - _SUCCESSION_STEPS)
+            end = min(history.indptr[user[at] + 1], at + _SUCCESSION_STEPS + 1)
+            own_steps, own_weight = history.steps[at], pairs.values[entry]
+            for other in range(np.uint64(first), np.uint64(end)):
+                # Steps are whole numbers, so this is 1 for a later item and -1 for an earlier one.
+                order = max(min(own_steps - history.steps[other], 1), -1)
+                way = (1 + _BACKWARDS) / 2 + order * (1 - _BACKWARDS) / 2
+                nearness = by_offset[np.uint64(np.int64(other) - at + _SUCCESSION_STEPS)]
+                items[size] = history.item_idx[other]
+                values[size] = own_weight * history.weight[other] * way * nearness
+                size += np.uint64(values[size] > 0)
         indptr[item - start + 1] = size
     return Rows(indptr, items, values)

@@ -54,7 +54,15 @@ def own_signals(
             4 * total(opens_visit * decay(visits_ago, half_life))
         )
     for name, half_life in _HALF_LIVES.items():
-        signals[f"own events, {name}"] = np.log1p(4 * total(by_kind[kind] * decay(ages, half_life)))
+        signals[f"own events, {name}"] = np.log1p(4 * total(decay(ages, half_life)))
+    if not all(train.kinds.is_goal):
+        is_goal, visit_starts = np.take(train.kinds.is_goal, kind), np.flatnonzero(opens_visit)
+        opens_goal_visit = np.zeros_like(opens_visit)
+        opens_goal_visit[visit_starts] = np.logical_or.reduceat(is_goal, visit_starts)
+        last_goal_days = np.minimum.reduceat(np.where(is_goal, days, np.inf), first)
+        since_goal = (days < last_goal_days.repeat(counts)) * decay(ages, _KIND_HALF_LIFE)
+        signals["own visits with a goal"] = np.log(total(opens_goal_visit).clip(1))
+        signals["own events since a goal"] = np.log1p(4 * total(since_goal))
     if len(by_kind) > 1:
         recent = decay(ages, _KIND_HALF_LIFE)
         for number in np.argsort(-by_kind, kind="stable")[:_MOST_KINDS]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nightreel.tasks.models.kernels.parallel import bare_kernel
 from nightreel.tasks.models.kernels.simd import LANES, fma, load, padded, row_vectors, splat, total
-from nightreel.tasks.models.kernels.sparse import count_tokens, entries
+from nightreel.tasks.models.kernels.sparse import entries
 from nightreel.tasks.models.training_set import Floats, Rows, TrainingSet
 from nightreel.tasks.rerank.candidates import Candidates
 from nightreel.tasks.rerank.pool import SUMS
@@ -53,7 +53,8 @@ def signals_of(train: TrainingSet, index: Index, profiles: Profiles, found: Cand
         signals[f"{side} match, {view}"] = 4 * match
     if len(train.attributes.indices):
         for view in ("whole", "latest", "liked"):
-            signals[f"words, {view}"] = 4 * word_match(train.attributes, profiles, view, found)
+            match = word_match(train.attributes, index.tokens, profiles, view, found)
+            signals[f"words, {view}"] = 4 * match
     return signals
 
 
@@ -92,12 +93,14 @@ def _dot(by_row: Floats, by_item: Floats, vectors: tuple[int, ...], out: Rows) -
             out.values[candidate] = total(dot)
 
 
-def word_match(attributes: Rows, profiles: Profiles, view: str, found: Candidates) -> Floats:
+def word_match(
+    attributes: Rows, tokens: int, profiles: Profiles, view: str, found: Candidates
+) -> Floats:
     """The cosine between each candidate's tokens and the sum of those of the user's items."""
     history = profiles.history.rows(profiles.views[view])
     history = history._replace(indptr=history.indptr[found.rows.start : found.rows.stop + 1])
     out = Rows(found.indptr, found.item_idx, np.zeros(len(found.item_idx), np.float32))
-    _match(history, attributes, np.zeros(count_tokens(attributes), np.float32), out)
+    _match(history, attributes, np.zeros(tokens, np.float32), out)
     return out.values
 
 

@@ -14,7 +14,7 @@ from nightreel.tasks.rerank.signals.own import own_signals
 
 # Item signals in which users differ: some want what is popular, say, and others what is new.
 LEANINGS = ("popularity", "growth, long", "newness", "well rated", "heavy users' item")
-_SIMILAR_USERS = 80
+_SIMILAR_USERS = 40
 _SIMILAR_BY_ITEMS = {"whole": 100, "recent": 20}  # by view, how many of the user's items count
 _WHOLE_AGE, _RECENT_AGE = 1.0, 0.1  # half-lives on the Clock
 _RECENT_STEPS, _LATEST_STEPS, _LIKED_STEPS = 15, 1.5, 50  # half-lives in the user's own pairs
@@ -38,7 +38,6 @@ def profiles_of(train: TrainingSet, index: Index, users: Indices) -> Profiles:
     history = history_of(train, users, index.clock, index.kind_weights)
     own = own_signals(train, history, index.clock, index.kind_weights)
     views = _views(history, own["own visits"])
-    row = np.repeat(np.arange(len(users), dtype=np.int32), history.lengths)
     similar = {
         view: _similar_users(index, users, strongest(history.rows(views[view]), items))
         for view, items in _SIMILAR_BY_ITEMS.items()
@@ -48,7 +47,7 @@ def profiles_of(train: TrainingSet, index: Index, users: Indices) -> Profiles:
         view: unit(to_scipy(history.rows(weights), train.shape.items) @ index.embeddings.items)
         for view, weights in views.items()
     }
-    periods = count_by_period(history, row, len(users))
+    periods = count_by_period(history, history.row_of_pairs(), len(users))
     return Profiles(users, history, views, own, traits, vectors, periods, similar)
 
 
