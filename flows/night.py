@@ -19,7 +19,14 @@ from nightreel.flows.rerank import later_samples, rerank, start_learning
 from nightreel.flows.run import Run, open_run, reported_attempt
 from nightreel.flows.serve_options import with_serve_overrides, with_serve_password
 from nightreel.flows.skipping import fingerprint, is_overtaken, is_unchanged
-from nightreel.flows.train import Ranked, chosen_models, report_caps, require_survivor, train_models
+from nightreel.flows.train import (
+    Ranked,
+    chosen_models,
+    has_memory_for_two,
+    report_caps,
+    require_survivor,
+    train_models,
+)
 from nightreel.flows.windows import Inputs, Prepared, prepare, split_rows
 from nightreel.tasks.config.loading import load_settings
 from nightreel.tasks.config.settings import baseline_for
@@ -86,6 +93,8 @@ def _one_night(run: Run, source_name: str) -> None:
 
     models = chosen_models(run)
     inputs, all_rows = _prepare_all_rows(run, Inputs.of(run, source, policy), models)
+    if has_memory_for_two(run, all_rows, models):
+        run = run.overlapping()
     tested = _backtest(run, inputs, models)
     ranked = _refit(run, inputs, all_rows, models, tested)
     served = _choose(run, inputs, list(ranked), tested)

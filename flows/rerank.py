@@ -1,6 +1,6 @@
 """Teaching a reranker on earlier windows, and ranking with it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -53,7 +53,7 @@ def later_samples(
     The newest windows teach most. But they move every night, so that nothing learned from them
     can be reused, which only a small source can afford.
     """
-    sampled = _start_sampling(run, inputs, tested, name, reranker)()
+    sampled = [found for _, found in _sample(run, inputs, [tested], name, reranker)]
     pairs = run.record.source_read.ratings
     if tested.cutoff.timeline.order != "time" or pairs > _MOST_PAIRS_TO_LEARN_NIGHTLY:
         return sampled
@@ -66,27 +66,26 @@ def later_samples(
 def _samples_at(
     run: Run, inputs: Inputs, cutoffs: Sequence[Cutoff], name: str, reranker: Reranker
 ) -> list[Sampled]:
-    # The workers index one window while this thread splits the next.
     windows = (describe(run, inputs, cutoff) for cutoff in cutoffs)
-    started = [(each, _start_sampling(run, inputs, each, name, reranker)) for each in windows]
     # Nothing else needs these windows, so making them counts towards the reranker's time.
     return [
         found._replace(seconds=found.seconds + _seconds(window.window, window.attributes))
-        for window, finish in started
-        for found in finish()
+        for window, found in _sample(run, inputs, windows, name, reranker)
     ]
 
 
-def _start_sampling(
-    run: Run, inputs: Inputs, window: Described, name: str, reranker: Reranker
-) -> Callable[[], list[Sampled]]:
-    """Call the result for the window's samples, or for nothing if the reranker has failed."""
-    stage = Stage("Sample for", window.name, name)
-    if not (training := files_for(run, window, name, reranker)):
-        return list
-    indexing = run.submit(stage, index_window, training, reranker)
-
-    def finish() -> list[Sampled]:
+def _sample(
+    run: Run, inputs: Inputs, windows: Iterable[Described], name: str, reranker: Reranker
+) -> list[tuple[Described, Sampled]]:
+    """Each window with its samples, but for those on which the reranker fails."""
+    started, found = [], []
+    # The workers index one window while this thread makes the next.
+    for window in windows:
+        if training := files_for(run, window, name, reranker):
+            stage = Stage("Sample for", window.name, name)
+            indexing = run.submit(stage, index_window, training, reranker)
+            started.append((window, stage, training, indexing))
+    for window, stage, training, indexing in started:
         with run.stage(*stage), run.trying(name):
             index = indexing()
             drawing = {
@@ -94,21 +93,18 @@ def _start_sampling(
                 for repeats in _values_of_repeats(inputs)
             }
             samples = _finished(drawing)
-            return [Sampled(samples, _seconds(index, *samples.values()))]
-        return []
-
-    return finish
+            found.append((window, Sampled(samples, _seconds(index, *samples.values()))))
+    return found
 
 
 def start_learning(
     run: Run, inputs: Inputs, window: str, name: str, reranker: Reranker, sampled: Sequence[Sampled]
 ) -> Learning:
     """Learning uses one core, so it goes on while the other models are fitted."""
-    stage, spare = Stage("Fit", window, name), run.on_spare_thread()
-    waits = {}
+    stage, waits = Stage("Fit", window, name), {}
     for repeats in _values_of_repeats(inputs):
         samples = [each.samples[repeats] for each in sampled]
-        waits[repeats] = spare.submit(
+        waits[repeats] = run.overlapping().submit(
             stage, learn_from_samples, reranker, samples, run.settings.seed
         )
     return Learning(waits, sum(each.seconds for each in sampled))

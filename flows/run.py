@@ -90,9 +90,9 @@ class Run:
 
         return wait
 
-    def on_spare_thread(self) -> "Run":
-        """The same run, but what it submits does not queue behind the other tasks."""
-        return replace(self, workers=self.workers._replace(threads=self.workers.spare_thread))
+    def overlapping(self) -> "Run":
+        """The same run, but a task that it submits may run beside another."""
+        return replace(self, workers=self.workers._replace(threads=self.workers.overlapping))
 
     def fresh(
         self, task: Task[Arguments], /, *args: Arguments.args, **kwargs: Arguments.kwargs

@@ -53,6 +53,13 @@ def chosen_models(run: Run) -> dict[str, Model]:
     return rankers
 
 
+def has_memory_for_two(run: Run, prepared: Prepared, models: Mapping[str, Model]) -> bool:
+    """Whether any two tasks of these models and the rerankers fit in the models' share."""
+    shape, chosen = Window(prepared.window).shape, {**models, **run.settings.chosen_rerankers()}
+    most = max(recommender.memory_bytes(shape) for recommender in chosen.values())
+    return 2 * most <= run.settings.model_bytes
+
+
 def train_models(run: Run, prepared: Prepared, models: Mapping[str, Model]) -> dict[str, Ranked]:
     """Fit each model and rank for the main list. Returns those that succeeded."""
     with run.stage("SQL statistics", prepared.name):

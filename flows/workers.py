@@ -18,19 +18,20 @@ class Workers(NamedTuple):
     """Prefect's tasks always run in this process, so a cluster needs no route to its server."""
 
     threads: ThreadPoolTaskRunner[Any]
-    spare_thread: ThreadPoolTaskRunner[Any]  # for tasks that use one core and little memory
+    overlapping: ThreadPoolTaskRunner[Any]  # for tasks that leave memory for another
     call: Callable[..., Any]  # call(function, *args, **kwargs) runs the function on a worker
 
 
 @contextmanager
 def open_workers(settings: Settings, attempt: Attempt) -> Iterator[Workers]:
     if settings.dask_address is None:
-        # One task at a time, since each uses every core.
+        # Each task uses every core, so a second one only fills the gaps that the first leaves.
+        at_once = min(settings.thread_count, 2)
         with (
             ThreadPoolTaskRunner[Any](max_workers=1) as threads,
-            ThreadPoolTaskRunner[Any](max_workers=1) as spare_thread,
+            ThreadPoolTaskRunner[Any](max_workers=at_once) as overlapping,
         ):
-            yield Workers(threads, spare_thread, operator.call)
+            yield Workers(threads, overlapping, operator.call)
         return
     try:
         from nightreel.flows.cluster import open_cluster

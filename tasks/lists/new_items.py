@@ -17,6 +17,7 @@ from nightreel.tasks.models.kernels.sparse import (
     listed_rows,
     take_rows,
     to_scipy,
+    with_empty_rows,
 )
 from nightreel.tasks.models.ranker import Lists, top_n
 from nightreel.tasks.models.training_set import Doubles, Floats, Indices, Rows, TrainingSet
@@ -65,6 +66,5 @@ def _recent_likes(train: TrainingSet, users: int) -> Rows:
     weight, ages = np.ones(train.shape.ratings, np.float32), train.age_days
     if ages is not None and ages.any():
         weight = _LEAST_WEIGHT + np.exp2(-ages / np.quantile(ages[ages > 0], _RECENT_SHARE))
-    indptr = np.pad(train.by_user.indptr, (0, users - train.shape.users), "edge")
-    pairs = Rows(indptr, train.by_user.indices, weight.astype(np.float32))
-    return keep_entries(pairs, train.pairs.is_liked)
+    pairs = train.by_user._replace(values=weight.astype(np.float32))
+    return with_empty_rows(keep_entries(pairs, train.pairs.is_liked), users)

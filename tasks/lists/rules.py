@@ -17,7 +17,13 @@ from nightreel.tasks.lists.policy import (
 )
 from nightreel.tasks.lists.specs import MAIN, ListSpec
 from nightreel.tasks.models.eligibility import Eligibility, all_but
-from nightreel.tasks.models.kernels.sparse import binary, from_scipy, keep_entries, to_scipy
+from nightreel.tasks.models.kernels.sparse import (
+    binary,
+    from_scipy,
+    keep_entries,
+    to_scipy,
+    with_empty_rows,
+)
 from nightreel.tasks.models.training_set import Flags, Indices, Rows
 from nightreel.tasks.store import Job
 from nightreel.tasks.windows.window import Window
@@ -85,8 +91,7 @@ class AppliedRules:
         rules = self.lists[name]
         allowed = np.array(rules.allowed[:, :items])
         _, _, history, is_within = histories.eligibility(rules.spec.repeats, allowed.shape[1])
-        without_events = len(self.group) + 1 - len(history.indptr)
-        history = history._replace(indptr=np.pad(history.indptr, (0, without_events), "edge"))
+        history = with_empty_rows(history, len(self.group))
         if len(rules.resting.indices):
             resting = keep_entries(rules.resting, rules.resting.indices < allowed.shape[1])
             history = _combine(history, resting, -1 if is_within else 1, allowed.shape[1])

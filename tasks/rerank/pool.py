@@ -35,7 +35,7 @@ SUMS = (
 _ENTRIES = 2**17  # in a pool, so that it stays in the cache
 _PREFETCHED_LINKS = 4 * LANES
 # Links are followed from about this many pairs in all: each user's newest, and at least the fewest.
-_FOLLOWED_PAIRS, _FEWEST_PER_USER = 4_000_000, 60
+_FOLLOWED_PAIRS, _FEWEST_PER_USER = 4_000_000, 80
 
 
 class Pool(NamedTuple):

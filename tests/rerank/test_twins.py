@@ -109,11 +109,12 @@ def test_succession_counts_what_comes_next_most():
     totals = np.bincount(history.item_idx, weights) + weights.mean()
     expected *= np.outer((totals + 2 * weights.mean()) ** -0.75, totals**-0.25)
     np.testing.assert_allclose(
-        as_dense(links.succession_links(history, ITEMS), ITEMS), expected, rtol=1e-4
+        as_dense(links.succession_links(history, ITEMS, ITEMS), ITEMS), expected, rtol=1e-4
     )
 
 
-def test_ease_links_match_the_closed_form():
+def test_ease_links_match_the_closed_form(monkeypatch):
+    monkeypatch.setattr(ease_links, "_COVERED_SHARE", 1)
     history, kept = small()[3].history, np.arange(ITEMS, dtype=np.int32)
     weights = history.recent_weights(ease_links._HALF_LIFE)
     pairs = as_dense(ease_links._weighted_pairs(history, weights, kept, ITEMS), ITEMS)
@@ -121,7 +122,7 @@ def test_ease_links_match_the_closed_form():
     inverse = np.linalg.inv(gram + np.diag(ease_links._REG + gram.diagonal()))
     expected = np.eye(ITEMS) - inverse / inverse.diagonal()
     np.testing.assert_allclose(
-        as_dense(ease_links.ease_links(history, ITEMS), ITEMS), expected, atol=1e-6
+        as_dense(ease_links.ease_links(history, ITEMS, ITEMS), ITEMS), expected, atol=1e-6
     )
 
 

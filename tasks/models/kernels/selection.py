@@ -20,7 +20,7 @@ _TINY = 1e-15  # the product of two smaller values could round to 0
 def largest(values: Floats, count: int, out: Indices) -> int:
     """Write to `out` where the `count` largest values are, and return how many there were.
 
-    No value may be negative. Ties go to the earlier one, and `out` is in ascending order.
+    Negative values are left out. Ties go to the earlier one, and `out` is in ascending order.
     """
     # Floats that are not negative are ordered as their bits are. Bisecting on those takes a few
     # passes that the processor vectorises, which is several times faster than a heap.
@@ -51,7 +51,8 @@ def largest(values: Floats, count: int, out: Indices) -> int:
 def strongest(rows: Rows, count: int) -> Rows:
     """Each row's `count` largest entries among those that are positive."""
     out = _room_for(np.minimum(np.diff(rows.indptr), count))
-    _copy_largest(rows._replace(values=np.maximum(rows.values, 0)), count, out)
+    _copy_largest(rows, count, out)
+    out = _trimmed(out)
     return out if (is_positive := out.values > _TINY).all() else keep_entries(out, is_positive)
 
 
@@ -62,7 +63,7 @@ def strongest_products(left: Rows, right: Rows, scale: Floats, count: int) -> Ro
     """
     out = _room_for(np.full(len(left.indptr) - 1, count))
     _multiply(left, right, scale, count, out, *scratch(len(scale)))
-    return Rows(out.indptr, out.indices[: out.indptr[-1]], out.values[: out.indptr[-1]])
+    return _trimmed(out)
 
 
 def best_postings(attributes: Rows, item_weight: Floats, most: int) -> Rows:
@@ -73,6 +74,10 @@ def best_postings(attributes: Rows, item_weight: Floats, most: int) -> Rows:
 def _room_for(lengths: Offsets) -> Rows:
     size = lengths.sum()
     return Rows(np.r_[0, lengths.cumsum()], np.empty(size, np.int32), np.empty(size, np.float32))
+
+
+def _trimmed(rows: Rows) -> Rows:
+    return Rows(rows.indptr, rows.indices[: rows.indptr[-1]], rows.values[: rows.indptr[-1]])
 
 
 @bare_kernel

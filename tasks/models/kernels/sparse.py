@@ -60,6 +60,11 @@ def keep_entries(rows: Rows, keep: Flags) -> Rows:
     return Rows(np.searchsorted(taken, rows.indptr), rows.indices[taken], rows.values[taken])
 
 
+def with_empty_rows(rows: Rows, count: int) -> Rows:
+    """The matrix with empty rows added at its end, so that it has `count`."""
+    return rows._replace(indptr=np.pad(rows.indptr, (0, count + 1 - len(rows.indptr)), "edge"))
+
+
 def binary(rows: Rows) -> Rows:
     """The matrix with a 1 for each entry."""
     return rows._replace(values=np.ones_like(rows.values))

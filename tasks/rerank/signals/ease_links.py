@@ -19,20 +19,19 @@ from nightreel.tasks.models.training_set import Floats, Indices, Rows
 from nightreel.tasks.rerank.signals.history import History
 
 _MOST_ITEMS = 3_200
+_COVERED_SHARE = 0.98  # of the recent activity
 _FEWEST_USERS = 8  # of an item
 _MOST_ITEMS_OF_USER = 500
 _MOST_PRODUCTS = 10**9  # in the Gram matrix; beyond them, the users longest idle are left out
 _HALF_LIFE = 0.3  # on the Clock
 _REG = 40
-_LINKS = 300  # per item
 _ROWS_PER_JOB = 256
 
 
-def ease_links(history: History, items: int) -> Rows:
+def ease_links(history: History, items: int, count: int) -> Rows:
+    """At most `count` for each item."""
     weights = history.recent_weights(_HALF_LIFE)
-    order = np.argsort(-np.bincount(history.item_idx, weights, items), kind="stable")
-    has_evidence = np.bincount(history.item_idx, minlength=items) >= _FEWEST_USERS
-    kept = np.sort(order[has_evidence[order]][:_MOST_ITEMS]).astype(np.int32)
+    kept = _kept_items(history, weights, items)
     if not len(kept):
         return Rows(np.zeros(items + 1, np.int64), kept, np.zeros(0, np.float32))
     gram = _gram(_weighted_pairs(history, weights, kept, items), len(kept))
@@ -44,11 +43,20 @@ def ease_links(history: History, items: int) -> Rows:
         block = upper_rows(gram, slice(start, start + _ROWS_PER_JOB)) / -gram.diagonal()
         np.fill_diagonal(block[:, start:], 0)
         indptr, cells = np.arange(len(block) + 1) * len(kept), np.arange(block.size, dtype=np.int32)
-        best = strongest(Rows(indptr, cells, np.abs(block).ravel()), _LINKS)
+        best = strongest(Rows(indptr, cells, np.abs(block).ravel()), count)
         return Rows(best.indptr, kept[best.indices % len(kept)], block.ravel()[best.indices])
 
     links = stack(*in_parallel(link, range(0, len(kept), _ROWS_PER_JOB)))
     return links._replace(indptr=links.indptr[np.searchsorted(kept, np.arange(items + 1))])
+
+
+def _kept_items(history: History, weights: Floats, items: int) -> Indices:
+    """In ascending order. The inverse takes cubic time, so the least active items are left out."""
+    activity = np.bincount(history.item_idx, weights, items)
+    order = np.argsort(-activity, kind="stable")
+    is_needed = activity[order].cumsum() - activity[order] < _COVERED_SHARE * activity.sum()
+    has_evidence = np.bincount(history.item_idx, minlength=items)[order] >= _FEWEST_USERS
+    return np.sort(order[is_needed & has_evidence][:_MOST_ITEMS]).astype(np.int32)
 
 
 def _weighted_pairs(history: History, weights: Floats, kept: Indices, items: int) -> Rows:

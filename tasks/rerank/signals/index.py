@@ -14,6 +14,10 @@ from nightreel.tasks.rerank.signals.embeddings import Embeddings, embed
 from nightreel.tasks.rerank.signals.history import Clock, History, history_of, kind_weights
 from nightreel.tasks.rerank.signals.items import TRENDS, item_signals
 
+_LINKS = {"ease": 300, "neighbors": 100, "succession": 100, "same words": 40}  # per item
+# Following links is most of the cost of ranking, and the weakest ones change few lists.
+# So beyond this many pairs the links get fewer, down to a share of them.
+_PAIRS_WITH_ALL_LINKS, _LEAST_LINK_SHARE = 1_200_000, 0.4
 _PERIODS = 16
 _USER_HALF_LIFE = 0.1  # on the Clock
 _USERS_PER_ITEM = 100
@@ -40,17 +44,20 @@ class Index:
 def build_index(train: TrainingSet) -> Index:
     clock, by_kind, count = Clock.of(train), kind_weights(train), train.shape.items
     history = history_of(train, np.arange(train.shape.users, dtype=np.int32), clock, by_kind)
+    share = np.clip(_PAIRS_WITH_ALL_LINKS / train.shape.ratings, _LEAST_LINK_SHARE, 1)
+    kept = {name: round(share * most) for name, most in _LINKS.items()}
     with (
         alongside(lambda: item_signals(train, history, clock)) as wait_for_items,
         alongside(lambda: embed(history, count, train.seed)) as wait_for_embeddings,
     ):
         by_users = {
-            "ease": ease_links(history, count),
-            "neighbors": links.neighbor_links(history, count),
-            "succession": links.succession_links(history, count),
+            "ease": ease_links(history, count, kept["ease"]),
+            "neighbors": links.neighbor_links(history, count, kept["neighbors"]),
+            "succession": links.succession_links(history, count, kept["succession"]),
         }
         items, embeddings = wait_for_items(), wait_for_embeddings()
-    same_words = links.attribute_links(train.attributes, np.exp(items["trend, long"]))
+    activity = np.exp(items["trend, long"])
+    same_words = links.attribute_links(train.attributes, activity, kept["same words"])
     trends = [items[name] for name in (*TRENDS, "returning users, long")]
     best_rank = np.min([_ranks(-trend) for trend in trends], axis=0)
     by_period = count_by_period(history, history.item_idx, count)

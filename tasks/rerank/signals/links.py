@@ -1,4 +1,4 @@
-"""Sparse tables that link each item to its most related items.
+"""Sparse tables that link each item to its `count` most related items.
 
 Each sum reads a bounded number of entries for a pair, so time grows no faster than the rows.
 """
@@ -19,7 +19,6 @@ from nightreel.tasks.models.training_set import Floats, Indices, Rows
 from nightreel.tasks.rerank.signals.history import History
 
 _JOBS = 16
-_LINKS = 100  # per item
 _HALF_LIFE = 0.2  # on the Clock
 _OLD_WEIGHT = 0.02  # what the oldest pairs still count for
 _MOST_USERS = 300  # of an item, and as many items of a user: the newest stand for the rest
@@ -29,20 +28,19 @@ _STEP_DECAY = 0.8
 _LOOK_AHEAD = 6  # pairs whose surroundings are being fetched from memory
 _BACKWARDS = 0.4  # what an item counts for if it came before, and not after
 _ITEMS_PER_TOKEN = 100
-_ATTRIBUTE_LINKS = 40
 
 
-def neighbor_links(history: History, items: int) -> Rows:
+def neighbor_links(history: History, items: int, count: int) -> Rows:
     """Cosine similarity, in which recent pairs and short histories count for more."""
     weights = history.recent_weights(_HALF_LIFE, _OLD_WEIGHT)
     weights /= history.spread(np.sqrt(history.lengths))
     by_user = history.rows(np.sqrt(weights))
     scale = _item_totals(history, weights, items) ** -0.5
     by_item = strongest(transpose(by_user, items), _MOST_USERS)
-    return scale_rows(_products(by_item, strongest(by_user, _MOST_USERS), scale, _LINKS), scale)
+    return scale_rows(_products(by_item, strongest(by_user, _MOST_USERS), scale, count), scale)
 
 
-def succession_links(history: History, items: int) -> Rows:
+def succession_links(history: History, items: int, count: int) -> Rows:
     """What users took within a few steps after each item, and to a lesser degree before it."""
     weights = history.recent_weights(_HALF_LIFE, _OLD_WEIGHT)
     by_pair = Rows(np.arange(len(weights) + 1), history.item_idx, weights)
@@ -54,7 +52,7 @@ def succession_links(history: History, items: int) -> Rows:
 
     def link(span: tuple[int, int]) -> Rows:
         nearby = _nearby_items(pairs, *span, history, user)
-        return strongest_products(nearby, identity, scale, _LINKS)
+        return strongest_products(nearby, identity, scale, count)
 
     links = stack(*in_parallel(link, even_spans(pairs.indptr, len(pairs.values) // 50_000 + 1)))
     # With `scale`, this gives a measure between a cosine and the chance of coming next.
@@ -62,10 +60,10 @@ def succession_links(history: History, items: int) -> Rows:
     return scale_rows(links, (counted + 3 * weights.mean() + 1e-6) ** -0.75)
 
 
-def attribute_links(attributes: Rows, activity: Floats) -> Rows:
+def attribute_links(attributes: Rows, activity: Floats, count: int) -> Rows:
     """Items with the same words and categories, among the most active items that have each."""
     by_token = best_postings(attributes, activity**0.1, _ITEMS_PER_TOKEN)
-    return _products(attributes, by_token, np.ones_like(activity), _ATTRIBUTE_LINKS)
+    return _products(attributes, by_token, np.ones_like(activity), count)
 
 
 def _item_totals(history: History, weights: Floats, items: int) -> Floats:
