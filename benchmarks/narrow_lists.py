@@ -5,9 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import Ridge
 
-from benchmarks.league import EXAM, ndcg_by_user, night, targets, windows
+from benchmarks.league import EXAM, TOP_N, ndcg_by_user, night, targets, windows
 from benchmarks.league_data import LOGS, Log
+from benchmarks.scoring import list_rows
 
 GENRES = ("Comedy", "Documentary", "Horror", "Sci-Fi", "Western")
 DRAWS = 10
@@ -15,14 +19,17 @@ DRAWS = 10
 
 def new_items(data: Path) -> None:
     """Hide a random tenth of the items, and rank only those for the last tenth of the rows."""
-    print("| Set | NDCG@10 | Lowest and highest draw |\n|---|---|---|")
+    print("| Set | Nightreel | Lowest and highest draw | TF-IDF and ridge |\n|---|---|---|---|")
     for name in ("ml_1m", "online_retail"):
         log = LOGS[name](data)
-        found = [_hidden_items_ndcg(log, np.random.default_rng(seed)) for seed in range(DRAWS)]
-        print(f"| {name} | {np.mean(found):.3f} | {min(found):.3f} to {max(found):.3f} |")
+        draws = [_hidden_items_ndcg(log, np.random.default_rng(seed)) for seed in range(DRAWS)]
+        ours, theirs = np.transpose(draws)
+        spread = f"{ours.min():.3f} to {ours.max():.3f}"
+        print(f"| {name} | {ours.mean():.3f} | {spread} | {theirs.mean():.3f} |")
 
 
-def _hidden_items_ndcg(log: Log, rng: np.random.Generator) -> float:
+def _hidden_items_ndcg(log: Log, rng: np.random.Generator) -> list[float]:
+    """Nightreel's, and then the peer's."""
     assert log.items is not None
     events, ids = log.events, np.sort(log.events.item_id.unique())
     hidden = rng.choice(ids, len(ids) // 10, replace=False)
@@ -30,9 +37,25 @@ def _hidden_items_ndcg(log: Log, rng: np.random.Generator) -> float:
     is_hidden = events.item_id.isin(hidden)
     train, later = events[~is_later & ~is_hidden], events[is_later & is_hidden]
     items = log.items.assign(is_hidden=log.items.item_id.isin(hidden))
-    lists = night(Log(train, items), "never", "popular", ["rules.where=item.is_hidden"])
     wanted = targets("New", train, later[later.user_id.isin(train.user_id)])
-    return ndcg_by_user(lists, wanted).mean()
+    ours = night(Log(train, items), "never", "popular", ["rules.where=item.is_hidden"])
+    return [ndcg_by_user(lists, wanted).mean() for lists in (ours, _by_words(train, items))]
+
+
+def _by_words(train: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
+    """Hidden items by how their words match the user's, times their predicted popularity."""
+    text = items.filter(["title", "genres"]).agg(" ".join, axis=1)
+    words, is_hidden = TfidfVectorizer().fit_transform(text), items.is_hidden.to_numpy()
+    pairs = train[["user_id", "item_id"]].drop_duplicates()
+    user_idx, user_ids = pd.factorize(pairs.user_id)
+    item_idx = pd.Index(items.item_id).get_indexer(pairs.item_id)
+    history = csr_array((np.ones(len(pairs)), (user_idx, item_idx)), (len(user_ids), len(items)))
+    users = history.sum(axis=0)
+    ridge = Ridge(alpha=4).fit(words[users > 0], np.log(users[users > 0]))
+    popularity = np.exp(ridge.predict(words[is_hidden]))
+    scores = (history @ words @ words[is_hidden].T).toarray() * popularity
+    best = np.argsort(-scores)[:, :TOP_N]
+    return list_rows(user_ids.to_numpy(), items.item_id.to_numpy()[is_hidden][best])
 
 
 def genres(data: Path) -> None:

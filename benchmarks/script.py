@@ -19,13 +19,15 @@ from nightreel.tasks.config.settings import RECOMMENDERS, Settings
 
 # The peers' only SVD++ takes most of an hour, which would be the whole of the comparison.
 MODELS = [name for name in Settings().chosen_names() if name != "svdpp"]
-# For settings that Nightreel takes from the data. None of them changes a peer's speed.
+# For settings that Nightreel takes from the data. Only the windows change a peer's speed, and
+# they are as many as Nightreel takes before its backtest on ML-1M.
 _WHERE_UNSET: dict[str, dict[str, Any]] = {
     "trending": {"half_life_days": 60},
     "funk_svd": {"reg": 0.05},
     "bias_svd": {"reg": 0.04},
     "als": {"reg": 0.08},
     "ials": {"reg": 30},
+    "blend": {"windows": 2},
 }
 
 
