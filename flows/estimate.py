@@ -36,5 +36,5 @@ def expected_work(run: Run, shape: Shape, models: Mapping[str, Model]) -> dict[S
             f"window {number + 1}" for number in range(reranker.window_count(shape.ratings))
         ):
             work[Stage("Split the rows", window)] = _PER_PAIR["Split the rows"] * shape.ratings
-            work[Stage("Fit", window, name)] = work[Stage("Fit", "backtest", name)]
+            work[Stage("Sample for", window, name)] = work[Stage("Fit", "backtest", name)]
     return work

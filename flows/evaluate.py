@@ -13,7 +13,7 @@ from nightreel.flows.run import Run, open_run, reported_attempt
 from nightreel.flows.swap import publish_history
 from nightreel.flows.train import chosen_models, report_caps, require_survivor
 from nightreel.flows.windows import Inputs
-from nightreel.tasks.config.settings import Settings
+from nightreel.tasks.config.settings import Settings, baseline_for
 from nightreel.tasks.evaluate.choice import gain
 from nightreel.tasks.evaluate.outside_lists import score_outside_lists
 from nightreel.tasks.evaluate.predictions import predict_held_out, write_predictions
@@ -22,6 +22,7 @@ from nightreel.tasks.lists.policy import Policy
 from nightreel.tasks.windows.plan import Cutoff, plan_backtest, split_method
 from nightreel.tasks.windows.window import Window
 from nightreel.warehouse.errors import NightreelError
+from nightreel.warehouse.leaderboard import GAIN_OVER
 from nightreel.warehouse.records import RunRecord
 
 
@@ -44,6 +45,7 @@ def evaluation(source: str, home: Path, settings: Settings, files: Files) -> Run
         method = split_method(settings.split, record.source_read, files.test is not None)
         for name, folds in _score_folds(run, inputs, method, files).items():
             record.evaluations += as_evaluations(name, method, folds)
+        record.baseline_model = baseline_for(settings.repeats)
         attach_leaderboard(record)
         publish_history(current)
     return record
@@ -60,9 +62,12 @@ def _score_folds(run: Run, inputs: Inputs, method: str, files: Files) -> dict[st
         window, spec = tested.prepared.window, inputs.policy.lists[0]
         held_out = Window(window).held_out
         if not (held_out.is_first_rating.any() or len(held_out.targets(spec.repeats).user_idx)):
-            raise NightreelError("Every held-out pair is also among the training rows.")
+            raise NightreelError(
+                "No held-out pair can be scored: each is among the training rows, or else does "
+                "not count under the settings repeats and events.goal."
+            )
         require_survivor(run, tested.ranked)
-        report_caps(run, tested.prepared, models)
+        report_caps(run, tested.prepared, {n: m for n, m in models.items() if n in tested.ranked})
         outside = {
             name: Scores.load(
                 run.fresh(score_outside_lists, window, spec, path, run.settings.input)
@@ -72,7 +77,7 @@ def _score_folds(run: Run, inputs: Inputs, method: str, files: Files) -> dict[st
         for name, scores in (tested.scores | outside).items():
             for rival in outside.keys() - {name}:
                 if lead := gain(scores, outside[rival]):
-                    scores.metrics[f"ndcg_gain_over_{rival}"] = lead
+                    scores.metrics[GAIN_OVER + rival] = lead
             by_model[name].append(scores)
         for name in predictors if files.predictions else ():
             if name in tested.ranked:

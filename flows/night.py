@@ -36,6 +36,7 @@ from nightreel.tasks.lists.policy import Policy
 from nightreel.tasks.lists.specs import list_specs
 from nightreel.tasks.models.contract import Model
 from nightreel.tasks.publish.gate import check_intake
+from nightreel.tasks.report.figures import backtest_age
 from nightreel.tasks.train.fit import load_fitted
 from nightreel.tasks.windows.plan import plan_all_rows, plan_backtest, split_method
 from nightreel.tasks.windows.window import Window
@@ -94,7 +95,7 @@ def _one_night(run: Run, source_name: str) -> None:
     models = chosen_models(run)
     inputs, all_rows = _prepare_all_rows(run, Inputs.of(run, source, policy), models)
     if has_memory_for_two(run, all_rows, models):
-        run = run.overlapping()
+        run = run.two_at_once()
     tested = _backtest(run, inputs, models)
     ranked = _refit(run, inputs, all_rows, models, tested)
     served = _choose(run, inputs, list(ranked), tested)
@@ -185,8 +186,5 @@ def _say_what_was_reused(record: RunRecord) -> None:
     windows = dict.fromkeys(timing.window for timing in reused if timing.window)
     if windows:
         log.info(f"Reused {len(reused)} of {len(record.stages)} stages, of {', '.join(windows)}.")
-    if (until := record.backtest_until) and (newest := record.source_read.newest_at):
-        hours = (newest.replace(tzinfo=UTC) - until).total_seconds() / 3600
-        log.info(
-            f"The backtest ends at {until:%Y-%m-%d %H:%M} UTC, {hours:,.0f} hours before the data."
-        )
+    if age := backtest_age(record):
+        log.info(age)

@@ -104,7 +104,7 @@ def start_learning(
     stage, waits = Stage("Fit", window, name), {}
     for repeats in _values_of_repeats(inputs):
         samples = [each.samples[repeats] for each in sampled]
-        waits[repeats] = run.overlapping().submit(
+        waits[repeats] = run.on_spare_thread().submit(
             stage, learn_from_samples, reranker, samples, run.settings.seed
         )
     return Learning(waits, sum(each.seconds for each in sampled))

@@ -38,6 +38,8 @@ class Run:
     # Each folder that this run has used, as the object that its task returned. Prefect draws the
     # graph by following those objects into later tasks.
     used: dict[Path, Path] = field(default_factory=dict)
+    # What has been submitted and not yet waited for, so that no folder is built twice at once.
+    pending: dict[Path, Callable[[], Path]] = field(default_factory=dict)
 
     @property
     def record(self) -> RunRecord:
@@ -75,6 +77,8 @@ class Run:
         path = self.store.path_of(task, *args, **kwargs)
         if path in self.used:
             return lambda: self.used[path]
+        if path in self.pending:
+            return self.pending[path]
         is_reused = is_intact(path)
         building = self._building(stage, path, task, args, kwargs)
         building["function"] = partial(self.workers.call, self.store.build)
@@ -83,16 +87,22 @@ class Run:
         )
 
         def wait() -> Path:
+            self.pending.pop(path, None)
             with original_errors():
                 self.used[path] = future.result()
             self.progress.note_task(is_reused)
             return self.used[path]
 
+        self.pending[path] = wait
         return wait
 
-    def overlapping(self) -> "Run":
-        """The same run, but a task that it submits may run beside another."""
-        return replace(self, workers=self.workers._replace(threads=self.workers.overlapping))
+    def two_at_once(self) -> "Run":
+        """The same run, but two of the tasks that it submits may run together."""
+        return replace(self, workers=self.workers._replace(threads=self.workers.two_threads))
+
+    def on_spare_thread(self) -> "Run":
+        """The same run, but what it submits does not queue behind the other tasks."""
+        return replace(self, workers=self.workers._replace(threads=self.workers.spare_thread))
 
     def fresh(
         self, task: Task[Arguments], /, *args: Arguments.args, **kwargs: Arguments.kwargs

@@ -9,7 +9,6 @@ from pathlib import Path
 from nightreel.flows.backtest import score_models
 from nightreel.flows.ingest import read_source
 from nightreel.flows.private import private_flow
-from nightreel.flows.rerank import earlier_samples, rerank, start_learning
 from nightreel.flows.run import Run, open_run, reported_attempt
 from nightreel.flows.swap import publish_history
 from nightreel.flows.train import chosen_models, train_models
@@ -17,8 +16,7 @@ from nightreel.flows.windows import Inputs, Prepared, prepare
 from nightreel.tasks.config.settings import Settings
 from nightreel.tasks.lists.policy import Policy
 from nightreel.tasks.lists.specs import MAIN
-from nightreel.tasks.models.contract import Model, Recommender
-from nightreel.tasks.rerank.contract import Reranker
+from nightreel.tasks.models.contract import Model
 from nightreel.tasks.train.search import Point, Study, search_space
 from nightreel.tasks.windows.plan import plan_backtest, plan_earlier, split_method
 from nightreel.warehouse.errors import NightreelError
@@ -38,7 +36,7 @@ class Plan:
 
 @private_flow("nightreel-tune", validate_parameters=False)
 def tuning(source: str, home: Path, settings: Settings, test: Path | None, plan: Plan) -> RunRecord:
-    """Try settings for the chosen models and rerankers, and publish `tuning_trials`."""
+    """Try settings for the chosen models, and publish `tuning_trials`."""
     record = RunRecord(kind="tune")
     with reported_attempt(home, record) as current, open_run(current, settings) as run:
         policy = Policy.read(settings)
@@ -63,11 +61,10 @@ def best_trials(record: RunRecord) -> list[Trial]:
     return list(best.values())
 
 
-def _tunable(run: Run, plan: Plan) -> dict[str, Recommender]:
-    chosen = {**chosen_models(run), **run.settings.chosen_rerankers()}
+def _tunable(run: Run, plan: Plan) -> dict[str, Model]:
     tunable = {
         name: model
-        for name, model in chosen.items()
+        for name, model in chosen_models(run).items()
         if search_space(model) and (model.predicts_ratings or plan.metric not in ERRORS)
     }
     if not tunable:
@@ -79,10 +76,12 @@ def _tunable(run: Run, plan: Plan) -> dict[str, Recommender]:
 
 
 def _validation_window(run: Run, inputs: Inputs, has_test_file: bool) -> Prepared:
-    """The window just before the backtest's, whose own rows no trial sees."""
+    """The window just before a night's backtest, which starts no later than `evaluate`'s."""
     split = run.settings.split
     method = split_method(split, run.record.source_read, has_test_file)
-    backtest = run.call(plan_backtest, inputs.source, method, split, run.settings.seed)
+    backtest = run.call(
+        plan_backtest, inputs.source, method, split, run.settings.seed, on_grid=True
+    )
     cutoffs = run.call(plan_earlier, inputs.source, backtest, 1, split.fraction) if backtest else []
     if not cutoffs:
         raise NightreelError("There are too few rows to set some aside for validation.")
@@ -90,7 +89,7 @@ def _validation_window(run: Run, inputs: Inputs, has_test_file: bool) -> Prepare
 
 
 def _search(
-    run: Run, inputs: Inputs, window: Prepared, name: str, model: Recommender, plan: Plan
+    run: Run, inputs: Inputs, window: Prepared, name: str, model: Model, plan: Plan
 ) -> None:
     space = search_space(model)
     metric = plan.metric or ("rmse" if model.predicts_ratings else "ndcg")
@@ -109,7 +108,7 @@ def _run_trials(
     inputs: Inputs,
     window: Prepared,
     name: str,
-    model: Recommender,
+    model: Model,
     metric: str,
     points: list[Point],
 ) -> list[Trial]:
@@ -121,16 +120,8 @@ def _run_trials(
         )
         for number, point in enumerate(points, first)
     }
-    variants = {label: model.model_copy(update=trial.settings) for label, trial in trials.items()}
-    models = {label: variant for label, variant in variants.items() if isinstance(variant, Model)}
+    models = {label: model.model_copy(update=trial.settings) for label, trial in trials.items()}
     ranked = train_models(run, window, models)
-    for label, variant in variants.items():
-        if isinstance(variant, Reranker):
-            samples = earlier_samples(run, inputs, window.cutoff, label, variant)
-            learning = start_learning(run, inputs, window.name, label, variant, samples)
-            if found := rerank(run, window, label, variant, learning):
-                ranked[label] = found
-            run.discard([path for each in samples for path in each.samples.values()])
     spec = inputs.policy.lists[0]
     for label, scores in score_models(run, window, spec, ranked, models).items():
         trials[label].value = scores.metrics[metric].value if metric in scores.metrics else None

@@ -18,7 +18,8 @@ class Workers(NamedTuple):
     """Prefect's tasks always run in this process, so a cluster needs no route to its server."""
 
     threads: ThreadPoolTaskRunner[Any]
-    overlapping: ThreadPoolTaskRunner[Any]  # for tasks that leave memory for another
+    two_threads: ThreadPoolTaskRunner[Any]  # in place of `threads`, if two tasks fit in memory
+    spare_thread: ThreadPoolTaskRunner[Any]  # for tasks that use one core and little memory
     call: Callable[..., Any]  # call(function, *args, **kwargs) runs the function on a worker
 
 
@@ -29,9 +30,10 @@ def open_workers(settings: Settings, attempt: Attempt) -> Iterator[Workers]:
         at_once = min(settings.thread_count, 2)
         with (
             ThreadPoolTaskRunner[Any](max_workers=1) as threads,
-            ThreadPoolTaskRunner[Any](max_workers=at_once) as overlapping,
+            ThreadPoolTaskRunner[Any](max_workers=at_once) as two_threads,
+            ThreadPoolTaskRunner[Any](max_workers=1) as spare_thread,
         ):
-            yield Workers(threads, overlapping, operator.call)
+            yield Workers(threads, two_threads, spare_thread, operator.call)
         return
     try:
         from nightreel.flows.cluster import open_cluster
@@ -42,4 +44,4 @@ def open_workers(settings: Settings, attempt: Attempt) -> Iterator[Workers]:
         ThreadPoolTaskRunner[Any](max_workers=CLUSTER_TASKS_AT_ONCE) as threads,
         open_cluster(settings.dask_address, settings.dask_wait_seconds, attempt.folder) as cluster,
     ):
-        yield Workers(threads, threads, cluster.call)
+        yield Workers(threads, threads, threads, cluster.call)

@@ -27,7 +27,7 @@ def read_table(path: Path) -> pa.Table:
 
 
 def read_columns(path: Path) -> Columns:
-    """The table's columns as arrays. Those of numbers and of flags must have no nulls."""
+    """The table's columns as arrays. Only floats and times may have nulls, as NaN and NaT."""
     # Arrow's own arrays are read-only, and numba would compile each kernel again for those.
     # A copy-on-write mapping counts as writable.
     contents = np.memmap(path, mode="c").view(np.ndarray)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median_low
 
-from nightreel.warehouse.history import being_served
+from nightreel.warehouse.history import being_served, finished_nights
 from nightreel.warehouse.home import Home
 from nightreel.warehouse.records import RunRecord
 
@@ -18,7 +18,7 @@ FULL_BELOW_BYTES = 2**20
 
 def problems(home: Home, history: list[RunRecord], now: datetime, max_age: timedelta) -> list[str]:
     """A sentence for each reason to wake someone."""
-    nights = [r for r in history if r.kind == "night" and r.status not in ("running", "skipped")]
+    nights = finished_nights(history)
     if not nights:
         return [f"No night has finished in {home.root}."]
     found, last = [], nights[-1]

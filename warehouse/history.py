@@ -47,6 +47,11 @@ def as_dead(record: RunRecord) -> RunRecord:
     return record.model_copy(update={"status": "failed", "error": error})
 
 
+def finished_nights(history: list[RunRecord]) -> list[RunRecord]:
+    """Those that tried to publish, however they ended."""
+    return [r for r in history if r.kind == "night" and r.status not in ("running", "skipped")]
+
+
 def published_nights(history: list[RunRecord]) -> list[RunRecord]:
     return [r for r in history if r.kind == "night" and r.status == "published"]
 

@@ -50,6 +50,15 @@ class Trial(BaseModel):
     value: float | None
 
     @property
+    def assignments(self) -> str:
+        """The settings that have a value, for people to read."""
+        return ", ".join(
+            f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
+            for name, value in self.settings.items()
+            if value is not None
+        )
+
+    @property
     def loss(self) -> float:
         """The value, turned so that lower is better."""
         if self.value is None:

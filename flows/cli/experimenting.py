@@ -15,6 +15,7 @@ from nightreel.warehouse.errors import NightreelError
 from nightreel.warehouse.export import require_writable
 from nightreel.warehouse.files import write_whole
 from nightreel.warehouse.records import SplitMethod
+from nightreel.warehouse.urls import without_secrets
 
 Metric = Literal[
     "ndcg", "ndcg_liked", "precision", "recall", "map", "mrr", "hit_rate", "rmse", "mae"
@@ -99,7 +100,7 @@ def tune(
     options = options or Running()
     start_prefect(options.verbose)
     settings = options.checked_settings(source, *_split_overrides(split, test))
-    path = output or options.home / "tuned.toml"
+    path = output or options.home.expanduser() / "tuned.toml"
     if output or path.exists():
         require_writable(path, ours=TUNED_HEADER)
     trials = trials or (None if seconds or grid else DEFAULT_TRIALS)
@@ -112,16 +113,13 @@ def tune(
 
     changes = {f"{t.model}.{key}": value for t in best for key, value in t.settings.items()}
     # Without this command's own --models and --split, which were about the search.
-    text = config_text(options.config, options.set, changes)
+    given = options.set + ([f"top_n={options.top_n}"] if options.top_n else [])
+    text = config_text(options.config, given, changes)
     write_whole(path, TUNED_HEADER + text)
-    rows = [t.model_dump() | {"settings": _assignments(t.settings)} for t in best]
+    rows = [t.model_dump() | {"settings": t.assignments} for t in best]
     print_records(rows, options.format)
-    say(f"\nTo use these: {command_line('run', source, '--config', str(path))}")
-
-
-def _assignments(settings: dict[str, object]) -> str:
-    shown = {key: f"{v:.4g}" if isinstance(v, float) else v for key, v in settings.items()}
-    return ", ".join(f"{key}={value}" for key, value in shown.items())
+    command = ["run", without_secrets(source), "--config", str(path), *options.home_arguments()]
+    say(f"\nTo use these: {command_line(*command)}")
 
 
 def _outside_lists(given: list[str]) -> dict[str, Path]:

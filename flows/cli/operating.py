@@ -4,7 +4,7 @@ import sys
 from datetime import timedelta
 from typing import Any, Literal
 
-from nightreel.flows.cli.options import Configured, InHome, Reading
+from nightreel.flows.cli.options import Configured, Hours, InHome, Reading
 from nightreel.flows.cli.output import print_json, print_line, print_records
 from nightreel.flows.cli.terminal import say
 from nightreel.warehouse.health import describe, problems
@@ -12,9 +12,10 @@ from nightreel.warehouse.history import read_history, served_night
 from nightreel.warehouse.records import RunRecord, now
 
 RECENT_RUNS = 10
+LONGEST_AGE_HOURS = 1e6  # stands for any longer limit, such as inf
 
 
-def status(*, max_age_hours: float = 26, options: Reading | None = None) -> None:
+def status(*, max_age_hours: Hours = 26, options: Reading | None = None) -> None:
     """Show what is served and how recent runs went. Exits 1 if something needs attention.
 
     ```
@@ -28,7 +29,7 @@ def status(*, max_age_hours: float = 26, options: Reading | None = None) -> None
     home = options.open()
     history = read_history(home)
     night = served_night(history)
-    found = problems(home, history, now(), timedelta(hours=max_age_hours))
+    found = problems(home, history, now(), timedelta(hours=min(LONGEST_AGE_HOURS, max_age_hours)))
     runs = [_run_row(record) for record in reversed(history[-RECENT_RUNS:])]
     if options.format == "json":
         fields = {"run_id", "started_at", "source", "served_model", "reason", "warnings"}

@@ -17,6 +17,7 @@ Source = Annotated[
     Parameter(help="A file, a folder, a database or bucket URL, demo, demo-shop, or ml-1m."),
 ]
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
+Hours = Annotated[float, Parameter(validator=validators.Number(gte=0))]
 
 
 @Parameter(name="*")
@@ -27,6 +28,10 @@ class InHome:
 
     def open(self) -> Home:
         return Home.at(self.home)
+
+    def home_arguments(self) -> list[str]:
+        """What a further command needs in order to use the same home."""
+        return [] if self.home == Path(DEFAULT_HOME) else ["--home", str(self.home)]
 
 
 @Parameter(name="*")
@@ -61,7 +66,7 @@ class Running(Configured):
         """These options as the nightly flow takes them."""
         return {
             "home": str(self.open().root),
-            "config": self.config and str(self.config.resolve()),
+            "config": self.config and str(self.config.expanduser().resolve()),
             "models": self.models,
             "top_n": self.top_n,
             "overrides": self.set,

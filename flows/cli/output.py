@@ -18,7 +18,7 @@ from rich.table import Table
 from rich.text import Text
 
 from nightreel.flows.cli.options import Format
-from nightreel.flows.cli.terminal import printable
+from nightreel.flows.cli.terminal import CONTROL, printable
 from nightreel.warehouse.database import connect
 from nightreel.warehouse.export import without_formulas
 
@@ -52,7 +52,8 @@ def print_json(value: object) -> None:
     text = json.dumps(value, default=_as_json, ensure_ascii=False)
     # NaN and Infinity are not JSON.
     strict = json.loads(text, parse_constant=lambda _: None)
-    print(json.dumps(strict, indent=2, ensure_ascii=False))
+    text = json.dumps(strict, indent=2, ensure_ascii=False)
+    print(CONTROL.sub(lambda match: json.dumps(match[0])[1:-1], text))
 
 
 def command_line(*words: str) -> str:

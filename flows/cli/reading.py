@@ -53,7 +53,10 @@ def print_list(
 ) -> None:
     arguments = quote_text(user) + (f", shelf := {quote_text(shelf)}" if shelf else "")
     rows = con.sql(sql_with("reading/user_list", arguments=arguments, top_n=top_n or "all"))
-    print_rows(rows.select("* exclude (score, because_item_id)") if how == "table" else rows, how)
+    if how == "table":  # an item with no title is named by its id
+        reason = "coalesce(because_you_liked, because_item_id::varchar) as because_you_liked"
+        rows = rows.select(f"* exclude (score, because_item_id) replace ({reason})")
+    print_rows(rows, how)
 
 
 def similar(item: str, /, *, top_n: Count = 10, options: Reading | None = None) -> None:

@@ -11,14 +11,14 @@ from rich.status import Status
 from rich.text import Text
 
 SECONDS_BETWEEN_LINES = 5  # of progress, where no line can be redrawn
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 console = Console(stderr=True, soft_wrap=True, highlight=False)
 
 
 def printable(text: str) -> str:
     """The text with its control characters escaped, since a terminal would obey them."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def say(message: str, style: str = "") -> None:

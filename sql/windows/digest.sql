@@ -1,5 +1,5 @@
--- One row: the number of a window's training events, and a hash of the events on each side of
--- its cutoff. A sum of hashes does not depend on the order of the rows.
+-- One row: a hash of the events on each side of a window's cutoff.
+-- A sum of hashes does not depend on the order of the rows.
 with hashed as (
     select
         position <= $train_until as is_training,
@@ -8,7 +8,5 @@ with hashed as (
     where position <= $test_until
 )
 
-select
-    count(*) filter (where is_training) as training_rows,
-    concat(sum(event_hash) filter (where is_training), '/', sum(event_hash)) as digest
+select concat(sum(event_hash) filter (where is_training), '/', sum(event_hash)) as digest
 from hashed;

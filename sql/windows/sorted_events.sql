@@ -1,5 +1,5 @@
--- One row per event, by user, item and time. Of events at the same time, a negative one comes
--- last, and otherwise the highest rating does.
+-- One row per event, by user, item and time. One whose time cannot be believed counts as the
+-- oldest. Of events at the same time, a negative one comes last, or else the highest rating does.
 select
     user_ids.idx as user_idx,
     item_ids.idx as item_idx,
@@ -15,6 +15,7 @@ inner join kinds on coalesce(timeline.kind, '') = kinds.kind
 order by
     user_ids.idx asc,
     item_ids.idx asc,
+    (timeline.event_day is not null) asc,
     timeline.event_at asc nulls first,
     kinds.is_negative asc,
     timeline.rating asc nulls first,

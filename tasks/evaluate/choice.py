@@ -44,17 +44,21 @@ def choose_served(
     error_rate = ERROR_RATE / (len(ndcg) - 1)
     gains = {name: gain(scores[name], scores[default], error_rate) for name in ndcg}
     winners = [name for name, found in gains.items() if found and (found.low or 0) > 0]
-    users = len(scores[default].ndcg_by_user)
-    if winners and users >= FEWEST_USERS:
-        winner = max(winners, key=ndcg.__getitem__)
-        figures = f"NDCG {ndcg[winner]:.3f} against {ndcg[default]:.3f}, over {users:,} users"
-        if paired := gains[winner]:
-            figures += (
-                f". User by user, the gain lies between {paired.low:.3f} and {paired.high:.3f}"
-            )
-        return Choice(winner, f"It beat {default} by more than noise could explain: {figures}.")
-    figures = f"NDCG {ndcg[default]:.3f} against {ndcg[best]:.3f} for {best}, over {users:,} users"
-    return Choice(default, f"No model beat it by more than noise could explain: {figures}.")
+    rival = max(winners, key=ndcg.__getitem__, default=best)
+    users, lead = len(scores[default].ndcg_by_user), gains[rival]
+    figures = (
+        f"NDCG {ndcg[rival]:.3f} for {rival} against {ndcg[default]:.3f} for {default}, "
+        f"over {users:,} users."
+    )
+    if lead is None or lead.low is None:
+        return Choice(default, f"Too few users were judged to prefer another model: {figures}")
+    figures += (
+        f" User by user, the gain of {rival} lies between {lead.low:.3f} and {lead.high:.3f}, "
+        f"with {1 - error_rate:.1%} confidence."
+    )
+    if winners:
+        return Choice(rival, f"It beat {default} by more than noise could explain: {figures}")
+    return Choice(default, f"No model beat it by more than noise could explain: {figures}")
 
 
 def rating_errors(scores: Mapping[str, Scores]) -> dict[str, float]:
@@ -73,6 +77,8 @@ def choose_predictor(names: Sequence[str], errors: Mapping[str, float]) -> str |
 
 
 def gain(scores: Scores, rival: Scores, error_rate: float = ERROR_RATE) -> Estimate | None:
-    """The difference in NDCG, paired over users."""
+    """The difference in NDCG, paired over users. With few of them it has no interval."""
     difference = np.subtract(scores.ndcg_by_user, rival.ndcg_by_user)
-    return mean_estimate(difference, error_rate=error_rate) if len(difference) else None
+    if len(difference) >= FEWEST_USERS:
+        return mean_estimate(difference, error_rate=error_rate)
+    return Estimate(value=difference.mean()) if len(difference) else None

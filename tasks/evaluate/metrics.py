@@ -48,11 +48,20 @@ def rating_metrics(predicted: Floats, actual: Floats, user: Indices) -> dict[str
     error = predicted.astype(np.float64) - actual
     _, group, rows = np.unique(user, return_inverse=True, return_counts=True)
     squared, absolute = (
-        mean_estimate(np.bincount(group, loss).astype(np.float64), rows)
+        clipped(mean_estimate(np.bincount(group, loss).astype(np.float64), rows), np.inf)
         for loss in (error**2, np.abs(error))
     )
-    roots = {end: x if x is None else max(x, 0) ** 0.5 for end, x in squared.model_dump().items()}
+    roots = {end: x and x**0.5 for end, x in squared.model_dump().items()}
     return {"rmse": Estimate(**roots), "mae": absolute}
+
+
+def clipped(estimate: Estimate, highest: float = 1) -> Estimate:
+    """With its interval cut to the values that the metric can take, which start at 0."""
+    if estimate.low is None or estimate.high is None:
+        return estimate
+    return Estimate(
+        value=estimate.value, low=max(estimate.low, 0), high=min(estimate.high, highest)
+    )
 
 
 def mean_estimate(

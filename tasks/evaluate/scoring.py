@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from nightreel.tasks.evaluate.metrics import (
+    clipped,
     mean_estimate,
     pooled_metrics,
     ranking_metrics,
@@ -81,7 +82,7 @@ def score_newcomers(job: Job, window: Path, rules: Path, fallback: Path) -> None
         filler = ListFiller(applied, MAIN, Histories.of(rows), Fallback.load(fallback))
         lists = np.repeat(filler.for_stranger().item_idx[:, : spec.top_n], len(strangers), axis=0)
         ndcg = ranking_metrics(lists, row.astype(np.int32), new.item_idx)["ndcg"]
-        scores.metrics["ndcg_new_users"] = mean_estimate(ndcg)
+        scores.metrics["ndcg_new_users"] = clipped(mean_estimate(ndcg))
     if len(targets.user_idx):
         scores.add(
             new_users=len(strangers),
@@ -103,7 +104,9 @@ def score_lists(window: Window, lists: Indices, targets: HeldOut) -> Scores:
         liked = ranking_metrics(lists, row[is_high], targets.item_idx[is_high])
         per_user["ndcg_liked"] = liked["ndcg"]
     scores.ndcg_by_user = per_user["ndcg"].tolist()
-    scores.metrics |= {metric: mean_estimate(values) for metric, values in per_user.items()}
+    scores.metrics |= {
+        metric: clipped(mean_estimate(values)) for metric, values in per_user.items()
+    }
     hits = per_user["precision"].sum() * lists.shape[1]
     scores.add(**pooled_metrics(lists[np.unique(row)], hits, len(row), window.item_users()))
     return scores

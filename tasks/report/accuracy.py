@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import timedelta
 
 from nightreel.tasks.report import charts
 from nightreel.tasks.report.charts import Chart
-from nightreel.tasks.report.figures import backtest_users, baseline, ndcg_name
+from nightreel.tasks.report.figures import backtest_age, backtest_users, baseline, ndcg_name
 from nightreel.tasks.report.subject import Subject
-from nightreel.tasks.report.wording import count, moment
-from nightreel.warehouse.health import describe
+from nightreel.tasks.report.wording import Table, count, figure, interval, judgement
+from nightreel.warehouse.leaderboard import GAIN_OVER, gains_over_outside_lists
 from nightreel.warehouse.records import Estimate, RunRecord
 
 Rows = dict[str, dict[str, Estimate]]  # by model, best first, and then by metric
@@ -35,13 +34,21 @@ class Board:
 
     @property
     def age(self) -> str:
-        """How far the backtest lags the source, since a night may reuse an earlier one."""
-        until, newest = self.run.backtest_until, self.run.source_read.newest_at
-        if until is None or newest is None:
-            return ""
-        lag = newest.replace(tzinfo=None) - until.replace(tzinfo=None)
-        behind = f", {describe(lag)} before the newest event" if lag > timedelta(minutes=2) else ""
-        return f"The backtest ends on {moment(until)}{behind}."
+        return backtest_age(self.run)
+
+    @property
+    def gains(self) -> Table | None:
+        """Over the lists that `evaluate --lists` was given."""
+        rows = [
+            [
+                f"{gain.model} against {gain.metric.removeprefix(GAIN_OVER)}",
+                figure(gain.value, "+z.3f"),
+                interval(gain, "+.3f"),
+                judgement(gain),
+            ]
+            for gain in gains_over_outside_lists(self.run)
+        ]
+        return Table(["Lists", "Gain in NDCG", "95% interval", "Verdict"], rows) if rows else None
 
     @property
     def scale(self) -> float:

@@ -1,7 +1,10 @@
 """The figures of one run, from its record, whichever release wrote it."""
 
+from datetime import timedelta
 from typing import NamedTuple
 
+from nightreel.tasks.report.wording import moment
+from nightreel.warehouse.health import describe
 from nightreel.warehouse.records import Estimate, RunRecord
 
 # Settings that change what a score means, beside the length of the lists.
@@ -31,6 +34,16 @@ def metric(run: RunRecord, name: str) -> Estimate | None:
 def backtest_users(run: RunRecord) -> int | None:
     """How many users the lists were scored on. Over several folds, it is their mean."""
     return next((round(e.value) for e in run.evaluations if e.metric == "users"), None)
+
+
+def backtest_age(night: RunRecord) -> str:
+    """A sentence on how far the backtest lags the source; empty if it has no end in time."""
+    until, newest = night.backtest_until, night.source_read.newest_at
+    if until is None or newest is None:
+        return ""
+    lag = newest.replace(tzinfo=None) - until.replace(tzinfo=None)
+    behind = f", {describe(lag)} before the newest event" if lag > timedelta(minutes=2) else ""
+    return f"The backtest ends on {moment(until)}{behind}."
 
 
 def baseline(night: RunRecord) -> Baseline:

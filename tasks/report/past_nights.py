@@ -23,6 +23,7 @@ class PastNights:
 
     nights: list[RunRecord]
     outcomes: dict[str, Outcome]  # by the night that made the lists, not the one that measured them
+    rolled_back: set[str]  # run ids
 
     @classmethod
     def read(cls, subject: Subject) -> "PastNights | None":
@@ -31,7 +32,8 @@ class PastNights:
         for night in nights:
             if night.outcome and (maker := subject.maker(night.outcome)):
                 outcomes[maker.run_id] = night.outcome
-        return cls(nights, outcomes) if len(nights) > 1 else None
+        rolled_back = {night.run_id for night in nights if subject.is_rolled_back(night)}
+        return cls(nights, outcomes, rolled_back) if len(nights) > 1 else None
 
     @property
     def breaks(self) -> dict[int, str]:
@@ -60,7 +62,8 @@ class PastNights:
     def _row(self, night: RunRecord) -> list[str]:
         ndcg, outcome = metric(night, "ndcg"), self.outcomes.get(night.run_id)
         return [
-            moment(night.started_at),
+            moment(night.started_at)
+            + (" (rolled back)" if night.run_id in self.rolled_back else ""),
             night.served_model or MISSING,
             count(top_n(night)),
             figure(ndcg.value if ndcg else None),

@@ -3,7 +3,13 @@
 from dataclasses import dataclass
 
 from nightreel.warehouse.errors import NightreelError
-from nightreel.warehouse.history import being_served, published_nights, read_history, served_night
+from nightreel.warehouse.history import (
+    being_served,
+    finished_nights,
+    published_nights,
+    read_history,
+    served_night,
+)
 from nightreel.warehouse.home import Home
 from nightreel.warehouse.records import Outcome, RunRecord
 
@@ -34,8 +40,7 @@ class Subject:
     @property
     def last_night(self) -> RunRecord | None:
         """The last night that tried to publish, however it ended."""
-        nights = (r for r in reversed(self.history) if r.kind == "night")
-        return next((night for night in nights if night.status not in ("running", "skipped")), None)
+        return next(reversed(finished_nights(self.history)), None)
 
     @property
     def latest(self) -> RunRecord | None:
@@ -46,6 +51,16 @@ class Subject:
     def maker(self, outcome: Outcome) -> RunRecord | None:
         """The night that made the lists which the outcome measured."""
         return next((run for run in self.history if run.run_id == outcome.served_run_id), None)
+
+    def night_before(self, night: RunRecord) -> RunRecord | None:
+        """The night whose lists this one replaced, which after a rollback is not the last one."""
+        before = served_night([run for run in self.history if run.run_id < night.run_id])
+        return before if before in self.comparable_nights() else None
+
+    def is_rolled_back(self, night: RunRecord) -> bool:
+        """Whether a rollback, and not a later night, replaced its lists."""
+        later = (run for run in self.history if run.run_id > night.run_id and run.changed_lists)
+        return next((run.kind == "rollback" for run in later), False) and night != self.night
 
     def comparable_nights(self) -> list[RunRecord]:
         """The published nights of the served source, under each name that it has had."""

@@ -35,11 +35,10 @@ class Tile:
 def tiles(subject: Subject) -> list[Tile]:
     if (night := subject.night) is None:
         return []
-    earlier = [other for other in subject.comparable_nights() if other.run_id < night.run_id]
     return [
         _quality(night),
         _against_baseline(night),
-        _against_previous(night, earlier[-1] if earlier else None),
+        against_previous(night, subject),
         _hit_rate(night, subject),
     ]
 
@@ -64,12 +63,13 @@ def _against_baseline(night: RunRecord) -> Tile:
     value = figure(gain.value / ndcg, "+z,.0%") if ndcg else figure(gain.value, "+z.3f")
     detail = f"{judgement(gain)}: {model} scores {figure(ndcg)}."
     if gain.low is not None:
-        detail += f" User by user, the 95% interval of the gain is {interval(gain, '+.3f')}."
+        points = figure(gain.value, "+z.3f")
+        detail += f" The gain in NDCG is {points}, with a 95% interval of {interval(gain, '+.3f')}."
     return Tile(label, value, detail, tone_of(gain))
 
 
-def _against_previous(night: RunRecord, before: RunRecord | None) -> Tile:
-    label = "Against the night before"
+def against_previous(night: RunRecord, subject: Subject) -> Tile:
+    label, before = "Against the night before", subject.night_before(night)
     if before is None:
         return Tile(label, MISSING, "This is the first night of this source.")
     new, old = metric(night, "ndcg"), metric(before, "ndcg")

@@ -30,7 +30,7 @@ def _chart(run: RunRecord, trials: list[Trial]) -> Chart:
     traces, layout = _heatmap(trials, best) if _is_grid(trials) else _progress(trials, leaders)
     note = (
         f"Best of {count(len(trials), 'trial')}: {metric} {figure(best.value, '.4f')}, with "
-        f"{_settings(best)}. Tuned on {run.source}, {moment(run.started_at)}."
+        f"{best.assignments}. Tuned on {run.source}, {moment(run.started_at)}."
     )
     versus = " and ".join(best.settings) if _is_grid(trials) else "trial"
     return Chart(f"{best.model}: {metric} by {versus}", note, traces, layout, 300)
@@ -78,18 +78,10 @@ def _heatmap(trials: list[Trial], best: Trial) -> Drawing:
 def _progress(trials: list[Trial], leaders: list[Trial]) -> Drawing:
     numbers = [trial.number for trial in trials]
     tried = charts.line("Trial", numbers, [t.value for t in trials], charts.GREY, mode="markers")
-    tried["customdata"] = [_settings(trial).replace(", ", "<br>") for trial in trials]
+    tried["customdata"] = [trial.assignments.replace(", ", "<br>") for trial in trials]
     tried |= charts.hover("%{y:.4f}<br>%{customdata}")
     so_far = charts.line("Best so far", numbers, [t.value for t in leaders], charts.ACCENT)
     so_far |= {"mode": "lines", "hoverinfo": "skip"}
     so_far["line"]["shape"] = "hv"
     across = charts.axis("Trial", showgrid=False, zeroline=False, dtick=len(trials) // 6 + 1)
     return [so_far, tried], {"showlegend": True, "xaxis": across}
-
-
-def _settings(trial: Trial) -> str:
-    return ", ".join(
-        f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}"
-        for name, value in trial.settings.items()
-        if value is not None
-    )

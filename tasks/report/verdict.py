@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from nightreel.tasks.report.figures import baseline
+from nightreel.tasks.report.figures import baseline, metric
 from nightreel.tasks.report.subject import Subject
+from nightreel.tasks.report.tiles import against_previous
 from nightreel.tasks.report.wording import Tone, moment, tone_of
 from nightreel.warehouse.health import delivery_fault, problems
 from nightreel.warehouse.records import DEMOS, now
@@ -65,6 +66,12 @@ def _warnings(subject: Subject) -> list[Notice]:
             "Check the source, or serve another model."
         )
         found.append(Notice("warning", "Weak lists", text, "leaderboard-night"))
+    if subject.night and against_previous(run, subject).tone == "bad":
+        text = "The backtest is clearly worse than that of the night before. Check the source."
+        found.append(Notice("warning", "Worse than before", text, "past-nights"))
+    if subject.night and run.evaluations and metric(run, "ndcg") is None:
+        text = "No user had events both before and after the cutoff, so the lists are untested."
+        found.append(Notice("warning", "Untested lists", text))
     gains = (figure for figure in run.shelf_evaluations if figure.metric == "served_gain")
     if weak := dict.fromkeys(gain.shelf for gain in gains if tone_of(gain) == "bad"):
         text = (

@@ -43,6 +43,8 @@ def tone_of(gain: Estimate | None) -> Tone:
 
 
 def judgement(gain: Estimate | None) -> str:
+    if gain and gain.low is None:
+        return "Too few users to tell"
     clear = {"good": "Clearly better", "bad": "Clearly worse"}
     return clear.get(tone_of(gain), "No clear difference")
 

@@ -70,7 +70,7 @@ def plan_searches(index: Index, requests: Sequence[Request]) -> list[Search]:
     for number, (eligible, depth) in enumerate(requests):
         quotas = _LATER if number else _FIRST
         quotas = quotas._replace(related=max(quotas.related, depth), own=max(quotas.own, depth))
-        longest = np.diff(eligible.history.indptr).max()
+        longest = np.diff(eligible.history.indptr).max() + index.longest_history
         most = 0 if eligible.is_within_history else _MOST_TIMES * quotas.related + longest
         by_group = [by_trend[allowed[by_trend]][:most].copy() for allowed in eligible.allowed]
         items = np.concatenate(by_group)
@@ -90,7 +90,7 @@ def find_candidates(
     users, own = profiles.users, profiles.history.rows(own_scores(profiles))
     in_history = np.zeros(len(index.trend), np.bool_)
     times = np.minimum(1 + profiles.history.lengths / _LONG_HISTORY, _MOST_TIMES)
-    trending = np.hstack([_trending(search, users, times, in_history) for search in searches])
+    trending = np.hstack([_trending(search, users, own, times, in_history) for search in searches])
     for rows, pool in pools(index, profiles, trending):
         first_pair = own.indptr[rows.start : rows.stop + 1]
         scores = _Scores(own._replace(indptr=first_pair), times[rows], index.rise, index.trend)
@@ -117,10 +117,14 @@ def find_candidates(
 
 
 @kernel
-def _trending(search: Search, users: Indices, times: Doubles, in_history: Flags) -> Indices:
-    """For each user, enough eligible items to meet any quota if no link leads anywhere."""
+def _trending(
+    search: Search, users: Indices, own: Rows, times: Doubles, in_history: Flags
+) -> Indices:
+    """For each user, enough new, eligible items to meet any quota if no link leads anywhere."""
     found = np.full((len(users), int(times.max() * search.quotas.related)), -1, np.int32)
     for row, user in enumerate(users):
+        own_items = own.indices[own.indptr[row] : own.indptr[row + 1]]
+        in_history[own_items] = True
         mark_history(search.eligible, user, in_history, np.True_)
         size = 0
         for entry in entries(search.trending, search.eligible.group[user]):
@@ -129,6 +133,7 @@ def _trending(search: Search, users: Indices, times: Doubles, in_history: Flags)
             if not in_history[search.trending.indices[entry]]:
                 found[row, size] = search.trending.indices[entry]
                 size += 1
+        in_history[own_items] = False
         mark_history(search.eligible, user, in_history, np.False_)
     return found
 

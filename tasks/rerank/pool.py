@@ -34,7 +34,8 @@ SUMS = (
 )
 _ENTRIES = 2**17  # in a pool, so that it stays in the cache
 _PREFETCHED_LINKS = 4 * LANES
-# Links are followed from about this many pairs in all: each user's newest, and at least the fewest.
+# Links are followed from each user's newest pairs only. Every user gets an equal part of this
+# many, and never less than the fewest. Pairs with the same time are followed or left together.
 _FOLLOWED_PAIRS, _FEWEST_PER_USER = 4_000_000, 80
 
 
@@ -89,7 +90,7 @@ def pools(index: Index, profiles: Profiles, extra: Indices) -> Iterator[tuple[sl
 def _walks(index: Index, profiles: Profiles) -> tuple[_Walk, ...]:
     history, walks = profiles.history, []
     most = max(_FOLLOWED_PAIRS // len(index.user_scale), _FEWEST_PER_USER)
-    is_followed = np.arange(len(history.weight)) < history.indptr[history.row_of_pairs()] + most
+    is_followed = history.steps < most
     starts = keep_entries(history.rows(history.weight), is_followed)
     by_view = np.zeros((len(starts.values), LANES), np.float32)
     for lane, (_, view) in enumerate(SUMS):

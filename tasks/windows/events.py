@@ -15,7 +15,7 @@ from nightreel.warehouse.database import query, run
 
 
 class SplitEvents(NamedTuple):
-    """Both sides are sorted by user, item and time. A missing number is NaN, and a time NaT."""
+    """Both sides are sorted by user id, item id and time. A missing value is NaN or NaT."""
 
     training: Columns
     held_out: Columns  # with `user_id` and `item_id` too
@@ -35,6 +35,8 @@ def sort_events(job: Job, source: Path, kinds: Kinds, timeline: Timeline) -> Non
             ids = con.table(f"{side}_ids").order("idx").to_arrow_table()
             write_table(job.out / f"{side}s.arrow", ids)
         events = query(con, "windows/sorted_events").to_arrow_table()
+    for number, name in enumerate(events.column_names):  # so that only one column is held twice
+        events = events.set_column(number, name, events[name].combine_chunks())
     write_table(job.out / "events.arrow", events)
 
 

@@ -52,7 +52,6 @@ class Cutoff:
     train_until: float = inf
     test_until: float = inf
     digest: str = ""  # of the events on each side
-    training_rows: int = 0
 
 
 def split_method(split: Split, profile: Profile, has_test_file: bool) -> str:
@@ -84,7 +83,10 @@ def plan_backtest(
     """None if no cutoff has events on both sides."""
     with job.connect() as con:
         open_source(con, source)
-        timeline = Timeline(_order(con, method), seed, fold / split.folds)
+        order = _order(con, method)
+        timeline = (
+            Timeline(order, seed, fold / split.folds) if order == "random" else Timeline(order)
+        )
         timeline.define(con)
         positions = _sorted_positions(con)
         name = f"fold {fold + 1}" if method == "kfold" else "backtest"

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from nightreel.tasks.evaluate.metrics import (
+    clipped,
     mean_estimate,
     pooled_metrics,
     ranking_metrics,
@@ -74,6 +75,12 @@ def test_the_interval_of_a_mean_is_students():
     found = mean_estimate(values)
     expected = stats.ttest_1samp(values, 0).confidence_interval(0.95)
     assert (found.low, found.high) == pytest.approx(tuple(expected))
+
+
+def test_an_interval_stays_within_what_the_metric_can_be():
+    one_hit = np.r_[1.0, np.zeros(19)]
+    assert mean_estimate(one_hit).low < clipped(mean_estimate(one_hit)).low == 0
+    assert clipped(mean_estimate(1 - one_hit)).high == 1
 
 
 def test_repeating_a_users_rows_does_not_narrow_the_rmse_interval():

@@ -103,6 +103,18 @@ def test_similar_takes_an_id_or_words_of_a_title(cli, demo_home):
     assert cli("similar", "no such film", "--home", demo_home.root).code == 1
 
 
+def test_a_reason_with_no_title_is_shown_by_its_id(cli, shop):
+    shop.night()
+    first, *_ = json.loads(cli("recommend", 1, "--home", shop.home.root, "--format", "json").out)
+    row = cli("recommend", 1, "--home", shop.home.root).out.splitlines()[2]
+    assert row.split()[-2] == str(first["because_item_id"])
+
+
+@pytest.mark.parametrize("hours", ["inf", "1e12"])
+def test_status_takes_an_age_with_no_limit(cli, demo_home, hours):
+    assert cli("status", "--home", demo_home.root, "--max-age-hours", hours).code == 0
+
+
 def test_sql_cannot_change_the_warehouse(cli, demo_home):
     done = cli("sql", "drop table recommendations", "--home", demo_home.root)
     assert (done.code, "read-only" in done.err) == (1, True)
@@ -119,7 +131,7 @@ def test_export_round_trips_and_overwrites_only_when_told(cli, demo_home, tmp_pa
 def test_titles_ids_and_paths_stay_text(cli, shop):
     folder = shop.folder / 'it\'s; [bold] {a} %s $x <script> "=q"'
     name = dict(enumerate(NASTY, 1))
-    titles = [(name.get(i, i), f"{NASTY[i % 5]}\x1b[2J") for i in range(1, 41)]
+    titles = [(name.get(i, i), f"{NASTY[i % 5]}\x1b[2J\x9b2J") for i in range(1, 41)]
     items = write_csv(folder / "items.csv", titles, ("item_id", "title"))
     rows = [(name.get(u, u), name.get(i, i), r, t) for u, i, r, t in shop.rows]
     home = ("--home", folder / "home")
@@ -132,6 +144,7 @@ def test_titles_ids_and_paths_stay_text(cli, shop):
     for user in NASTY:
         listed = cli("recommend", user, *home, "--format", "json")
         assert (listed.err, len(json.loads(listed.out))) == ("", 28)
+        assert "\x9b" not in listed.out
 
     as_json = json.loads(cli("sql", "from items", *home, "--format", "json").out)
     assert {(r["item_id"], r["title"]) for r in as_json} == {(str(i), t) for i, t in titles}

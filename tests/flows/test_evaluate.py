@@ -77,7 +77,7 @@ def test_no_model_is_moved_by_the_rows_after_a_fixed_cutoff(evaluate, shop, monk
     assert found[1] == found[0]
 
 
-def test_outside_lists_are_scored_on_the_same_rows_with_a_paired_interval(evaluate, shop):
+def test_outside_lists_are_scored_on_the_same_rows_with_a_paired_interval(evaluate, shop, cli):
     later = sorted(shop.rows, key=lambda row: row[3])[-100:]
     test = write_csv(shop.folder / "test.csv", later)
     shop.write(set(shop.rows) - set(later))
@@ -93,3 +93,6 @@ def test_outside_lists_are_scored_on_the_same_rows_with_a_paired_interval(evalua
     assert found["popular", "ndcg_gain_over_same"] == 0
     gain = "select high from evaluations where model = 'popular' and metric like '%over_perfect'"
     assert column(shop.home, gain)[0] < 0
+    printed = cli("evaluate", shop.source, "--home", shop.home.root, *options).out
+    assert "ndcg_gain_over_perfect" in printed
+    assert "popular against perfect" in shop.home.report.read_text()

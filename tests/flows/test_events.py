@@ -47,6 +47,22 @@ def test_ratings_says_how_often_and_since_when(grocer):
     ]
 
 
+def test_a_row_dated_far_ahead_counts_as_its_pairs_oldest(shop):
+    user, item, _, time = max(shop.rows, key=lambda row: row[3])
+    others = [row for row in shop.rows if row[:2] != (user, item)]
+    shop.write([*others, (user, item, 5, time), (user, item, 1, START + 30_000 * DAY)])
+    shop.night("repeats=allow", models="blend", top_n=40)
+    pair = f"where user_id = {user} and item_id = {item}"
+    assert column(shop.home, f"select rating from ratings {pair}") == [5]
+    assert column(shop.home, f"select model from recommendations {pair}") == ["blend"]
+
+
+def test_the_blend_serves_two_values_of_repeats_with_nothing_to_learn_from(grocer):
+    record = grocer.night(*KINDS, "blend.windows=0", "shelves.again.repeats=only", models="blend")
+    assert (record.served_model, record.failed_models) == ("blend", {})
+    assert set(column(grocer.home, "select item_id from recommend(99, shelf := 'again')")) == {3, 7}
+
+
 def test_a_misspelt_kind_stops_the_night_and_an_absent_one_is_named(grocer):
     with pytest.raises(NightreelError, match="Did you mean return"):
         grocer.night("events.negative=returns")

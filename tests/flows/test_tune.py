@@ -5,10 +5,9 @@ from collections import Counter
 import pytest
 
 from nightreel.tasks.config.settings import RECOMMENDERS
-from nightreel.tasks.models.contract import Search
 from nightreel.tasks.store import Store
 from nightreel.tasks.train.search import Study, search_space
-from tests.support.nights import read, write_csv
+from tests.support.nights import read, two_tastes, write_csv
 
 TRIALS = "select settings, value from tuning_trials where run_id = (select max(run_id) from runs)"
 
@@ -54,12 +53,23 @@ def test_a_search_keeps_its_budget_and_computes_statistics_once(tune, monkeypatc
     }
 
 
-def test_a_reranker_is_tuned_over_the_ranges_that_it_declares(tune, monkeypatch):
-    fraction = RECOMMENDERS["blend"].model_fields["window_fraction"]
-    monkeypatch.setattr(fraction, "metadata", [*fraction.metadata, Search(0.1, 0.2)])
-    trials = tune("--models", "blend", "--trials", "2", "--set", "blend.windows=1")
-    assert trials[0][0]["window_fraction"] == fraction.default < trials[1][0]["window_fraction"]
-    assert all(value > 0 for _, value in trials)
+def test_trials_never_see_the_rows_of_a_nights_backtest(tune, shop):
+    rows = sorted(two_tastes(users=200), key=lambda row: row[3])
+
+    def trials(rating):  # a night's backtest starts up to 7.5% before the end
+        cutoff = shop.night(force=True).backtest_until.timestamp()
+        first = int(0.951 * sum(row[3] <= cutoff for row in rows))
+        shop.write([*rows[:first], *((u, i, rating, time) for u, i, _, time in rows[first:])])
+        return tune("--models", "baseline", "--trials", "2")
+
+    shop.write(rows)
+    assert trials(1) == trials(5)
+
+
+def test_the_printed_command_uses_the_same_home_and_length(cli, shop):
+    options = ("--home", shop.home.root, "--models", "baseline", "--top-n", 3, "--trials", 1)
+    assert cli("tune", shop.source, *options).err.strip().endswith(f"--home {shop.home.root}")
+    assert tomllib.loads((shop.home.root / "tuned.toml").read_text())["top_n"] == 3
 
 
 def test_given_settings_are_held_fixed_and_written_out(tune, shop):

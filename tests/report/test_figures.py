@@ -107,7 +107,10 @@ def test_shelves_and_kinds_of_event_agree_with_the_warehouse(shop, show):
         assert row["Its NDCG"] == f"{ndcg[row['Baseline']]:.3f}" == f"{max(ndcg.values()):.3f}"
         assert row["Users scored"] == f"{figures[name, night.served_model, 'users'][0]:,.0f}"
         _, low, high = figures[name, row["Baseline"], "served_gain"]
-        assert row["95% interval"].replace(MINUS, "-") == f"{low:+.3f} to {high:+.3f}"
+        if name == "wine":
+            assert (low, row["Verdict"]) == (None, "Too few users to tell")
+        else:
+            assert row["95% interval"].replace(MINUS, "-") == f"{low:+.3f} to {high:+.3f}"
 
     user = int(texts(page, "#users summary bdi")[0])
     titles = column(shop.home, "select title from recommend(?, shelf := 'wine')", user)

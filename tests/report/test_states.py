@@ -87,6 +87,11 @@ def test_a_rollback(shop, cli, show):
     assert "from item_cf" in page.inner_text(".serving")
     assert f"a rollback restored the night {first.run_id}" in page.inner_text("#verdict")
 
+    shop.night(force=True)
+    page = show(shop.home)
+    assert page.inner_text("#past-nights").count("(rolled back)") == 1
+    assert "popular" not in page.locator(".tile", has_text="Against the night before").inner_text()
+
 
 @pytest.mark.thorough
 def test_nothing_served_after_an_evaluation_and_a_search(shop, cli, show):

@@ -55,9 +55,11 @@ def test_each_list_is_as_full_as_its_eligible_items_allow(name, repeats):
         assert_full_and_eligible(lists, request)
 
 
-def test_further_requests_leave_the_first_alone(name):
+@pytest.mark.parametrize("repeats", ["never", "allow"])
+def test_further_requests_leave_the_first_alone(name, repeats):
     reranker, train = RERANKERS[name](), film_splits()[-1].train
-    first, shelf = Request(eligibility(train), 10), Request(narrowed(train, "never", 0.5), 200)
+    first = Request(eligibility(train, repeats), 70)
+    shelf = Request(narrowed(train, repeats, 0.5), 200)
     alone, beside = (
         rank_all(reranker, train, learned(name), r)[0] for r in ([first], [first, shelf])
     )

@@ -126,7 +126,19 @@ def test_ease_links_match_the_closed_form(monkeypatch):
     )
 
 
-def test_the_pool_matches_dense_products(monkeypatch):
+def test_a_large_source_keeps_only_the_strongest_links(monkeypatch):
+    _, train, index, _ = small()
+    monkeypatch.setattr("nightreel.tasks.rerank.signals.index._PAIRS_WITH_ALL_LINKS", 1)
+    monkeypatch.setattr("nightreel.tasks.rerank.signals.index._LEAST_LINK_SHARE", 0.05)
+    every, fewer = (as_dense(i.links["neighbors"], ITEMS) for i in (index, build_index(train)))
+    np.testing.assert_allclose(np.sort(fewer)[:, -5:], np.sort(every)[:, -5:])
+    assert (np.count_nonzero(fewer, axis=1) == 5).all()
+
+
+@pytest.mark.parametrize("followed", [3, ITEMS])
+def test_the_pool_matches_dense_products(monkeypatch, followed):
+    monkeypatch.setattr("nightreel.tasks.rerank.pool._FOLLOWED_PAIRS", followed * USERS)
+    monkeypatch.setattr("nightreel.tasks.rerank.pool._FEWEST_PER_USER", 1)
     monkeypatch.setattr("nightreel.tasks.rerank.pool._ENTRIES", 300)  # so that it fills up often
     _, train, index, profiles = small()
     found = np.zeros((USERS, ITEMS, len(SUMS)))
@@ -137,9 +149,9 @@ def test_the_pool_matches_dense_products(monkeypatch):
     is_new = eligible_cells(eligibility(train))
     for lane, (table, view) in enumerate(SUMS):
         if table in index.links:
-            sums = as_dense(profiles.history.rows(profiles.views[view]), ITEMS) @ as_dense(
-                index.links[table], ITEMS
-            )
+            weights = profiles.views[view] * (profiles.history.steps < followed)
+            history = as_dense(profiles.history.rows(weights), ITEMS)
+            sums = history @ as_dense(index.links[table], ITEMS)
         else:
             sums = as_dense(profiles.similar_users[view], USERS) @ as_dense(index.user_items, ITEMS)
         peaks = (sums * is_new).max(axis=1, keepdims=True).clip(1e-6)

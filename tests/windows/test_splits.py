@@ -84,7 +84,8 @@ def test_a_nights_cutoffs_move_only_when_a_window_closes(split):
     cutoffs = [split(rows[:count]).backtest(on_grid=True) for count in range(2200, 2400, 20)]
     assert 3 <= len(set(cutoffs)) <= 5
     for count, cutoff in zip(range(2200, 2400, 20), cutoffs, strict=True):
-        assert 0.92 * count < cutoff.training_rows < 0.96 * count
+        training_rows = sum(row[3] / DAY <= cutoff.train_until for row in rows)
+        assert 0.92 * count < training_rows < 0.96 * count
 
 
 def test_something_is_held_out_when_the_last_day_is_most_of_the_rows(split):

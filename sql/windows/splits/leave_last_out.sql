@@ -6,7 +6,12 @@ with counted as (
         *,
         row_number() over (
             partition by user_id
-            order by event_day desc nulls last, hash(hash(user_id, item_id)), rating desc
+            order by
+                event_day desc nulls last,
+                hash(hash(user_id, item_id)) asc,
+                rating desc,
+                kind asc,
+                event_at desc
         ) as from_end,
         count(*) over (partition by user_id) as user_events
     from events

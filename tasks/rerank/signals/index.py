@@ -39,6 +39,7 @@ class Index:
     item_users: Rows  # each item's newest users, among whom similar users are sought
     user_items: Rows  # each user's newest items
     user_scale: Floats  # keeps users with long histories from being similar to everyone
+    longest_history: int
 
 
 def build_index(train: TrainingSet) -> Index:
@@ -77,6 +78,7 @@ def build_index(train: TrainingSet) -> Index:
         item_users=scale_rows(item_users, np.exp(-0.25 * items["popularity"])),
         user_items=strongest(recent, _ITEMS_PER_USER),
         user_scale=(history.lengths**-0.5).astype(np.float32),
+        longest_history=int(history.lengths.max()),
     )
 
 
