@@ -15,8 +15,9 @@ _RERANKER_FACTOR = 5  # times the work of one model
 
 
 def expected_work(run: Run, shape: Shape, models: Mapping[str, Model]) -> dict[Stage, float]:
-    """The seconds of the last night with these settings, or else a guess from the data's size."""
-    alike = [n for n in published_nights(run.attempt.earlier) if n.settings == run.record.settings]
+    """The seconds of the last night like this one, or else a guess from the data's size."""
+    tonight, nights = run.record, published_nights(run.attempt.earlier)
+    alike = [n for n in nights if (n.source, n.settings) == (tonight.source, tonight.settings)]
     if alike:
         timed = (timing for timing in alike[-1].stages if timing.step and timing.window)
         return {Stage(t.step or "", t.window, t.model): t.seconds for t in timed}

@@ -99,6 +99,7 @@ def _one_night(run: Run, source_name: str) -> None:
     tested = _backtest(run, inputs, models)
     ranked = _refit(run, inputs, all_rows, models, tested)
     served = _choose(run, inputs, list(ranked), tested)
+    report_caps(run, all_rows, {name: models[name] for name in models if name in ranked})
     lists = make_lists(run, all_rows, ranked, served, run.record.rating_model)
     publish_night(run, inputs, all_rows, ranked, rating_errors(tested.scores), lists)
     deliver_night(run)
@@ -155,7 +156,6 @@ def _refit(
     for name, found in ranked.items():
         if losses := getattr(load_fitted(found.fitted), "losses", ()):
             run.record.losses[name] = [float(loss) for loss in losses]
-    report_caps(run, all_rows, {name: models[name] for name in ranked})
     for name, reranker in rerankers.items():
         if reranked := rerank(run, all_rows, name, reranker, learning[name]):
             ranked[name] = reranked

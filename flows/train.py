@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nightreel.flows.progress import Stage
+from nightreel.flows.progress import Stage, log
 from nightreel.flows.run import Run
 from nightreel.flows.windows import Described, Prepared, training_files
 from nightreel.tasks.lists.rules import AppliedRules
@@ -124,10 +124,15 @@ def with_lists(
 
 
 def report_caps(run: Run, prepared: Prepared, models: Mapping[str, Recommender]) -> None:
-    """Warn of each cap in the settings that left items out on this window."""
-    for model in models.values():
+    """Say which caps in the settings left items out on this window.
+
+    A model's own cap is a warning only if the user chose that model, or if it is served.
+    """
+    for name, model in models.items():
         training = training_files(run, prepared, model.statistics())
-        run.warn(model.caveat(training.load()))
+        if caveat := model.caveat(training.load()):
+            is_wanted = run.settings.models or name == run.record.served_model
+            (run.warn if is_wanted else log.info)(caveat)
         for folder in training.statistics.values():
             run.warn(statistic_caveat(folder))
 

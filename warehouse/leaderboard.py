@@ -11,16 +11,16 @@ GAIN_OVER = "ndcg_gain_over_"  # and then the name of lists that were made elsew
 def leaderboard(record: RunRecord) -> list[dict[str, Any]]:
     """Best NDCG first. `±` is how far NDCG's 95% interval reaches."""
     found = {(e.model, e.metric): e for e in record.evaluations}
-    rows = []
+    measured, rows = {metric for _, metric in found}, []
     for model in dict.fromkeys(e.model for e in record.evaluations):
         row: dict[str, Any] = {"model": model}
-        for metric in METRICS:
+        for metric in filter(measured.__contains__, METRICS):
             figure = found.get((model, metric))
             row[metric] = figure and round(figure.value, 4)
             if metric == "ndcg":
                 row["±"] = figure and _margin(figure)
         rows.append(row)
-    return sorted(rows, key=lambda row: -(row["ndcg"] or 0))
+    return sorted(rows, key=lambda row: -(row.get("ndcg") or 0))
 
 
 def gains_over_outside_lists(record: RunRecord) -> list[Evaluation]:

@@ -56,6 +56,8 @@ def print_list(
     if how == "table":  # an item with no title is named by its id
         reason = "coalesce(because_you_liked, because_item_id::varchar) as because_you_liked"
         rows = rows.select(f"* exclude (score, because_item_id) replace ({reason})")
+        if not rows.count("predicted_rating").fetchall()[0][0]:
+            rows = rows.select("* exclude predicted_rating")
     print_rows(rows, how)
 
 

@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from nightreel.tasks.models.training_set import Doubles
+
 from nightreel.tasks.ingest.generate import LAST_SECOND
 
 CUSTOMERS, DAYS, NEW_SHARE = 600, 365, 0.04
@@ -43,11 +45,12 @@ def write_shop(folder: Path) -> None:
     items = items.append_column("in_stock", [rng.random(len(items)) < 0.9])
     items = items.append_column("min_age", [np.where(aisles == "Wine", 18, 0)])
     demand = rng.lognormal(sigma=1, size=len(items)) * (rng.random(len(items)) > NEW_SHARE)
+    quality = np.random.default_rng(12).uniform(2, 5, len(items))  # in stars
     ages, events = rng.integers(16, 80, CUSTOMERS), []
     for user, age in enumerate(ages, start=1):
         taste = demand * np.where(np.isin(aisles, rng.choice(list(AISLES), 2)), 12, 1)
         taste *= np.where(brands == rng.choice(BRANDS), 5, 1) * (age >= np.array(items["min_age"]))
-        events += _events_of(user, taste / taste.sum(), rng)
+        events += _events_of(user, taste / taste.sum(), quality, rng)
     users = pa.table({"user_id": np.arange(1, CUSTOMERS + 1), "age": ages})
     names = ("user_id", "item_id", "event", "rating", "timestamp")
     log = pa.table(list(zip(*events, strict=True)), names).sort_by("timestamp")
@@ -57,7 +60,7 @@ def write_shop(folder: Path) -> None:
 
 
 def _events_of(
-    user: int, taste: np.typing.NDArray[np.float64], rng: np.random.Generator
+    user: int, taste: Doubles, quality: Doubles, rng: np.random.Generator
 ) -> list[tuple[int, int, str, int | None, int]]:
     """`taste` is the chance of each product. What is put in the cart is often bought next time."""
     gaps = {item: rng.uniform(15, 90) for item in rng.choice(len(taste), 5, p=taste)}  # in days
@@ -73,6 +76,6 @@ def _events_of(
         for minute, (kind, some) in enumerate(visit.items()):
             for item in some:
                 is_reviewed = kind == "buy" and rng.random() < 0.1
-                stars = int(rng.integers(4 if item in gaps else 1, 6)) if is_reviewed else None
+                stars = min(round(quality[item] + rng.uniform(-1, 1)), 5) if is_reviewed else None
                 events.append((user, int(item) + 1, kind, stars, second + 60 * minute))
     return events

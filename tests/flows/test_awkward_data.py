@@ -145,3 +145,9 @@ def test_a_cap_that_leaves_items_out_is_reported(shop):
     assert "cooccurrence.max_pairs" in record.warnings[0]
     assert 0 < len(read(shop.home, "from item_cooccurrence")) <= 100
     assert len(served(shop.home)) == 600
+
+
+def test_a_models_cap_is_a_warning_only_if_that_model_is_wanted(shop):
+    settings = ("ease.max_items=10", "served_model=popular")
+    assert shop.night(*settings, models=None).warnings == []
+    assert "ease.max_items" in shop.night(*settings, models="ease,popular").warnings[0]

@@ -24,7 +24,7 @@ def test_a_grid_is_drawn_as_a_heat_map(home, show):
     page = show(report_on(home, tune_run("baseline", "rmse", tries)))
     (grid,) = plotted(page, "baseline: RMSE by user_reg and item_reg")
     assert grid["z"] == [[26, 1, 26], [26.5, 1.5, 26.5]]
-    assert "RMSE 1.0000, with user_reg 25, item_reg 0" in page.inner_text("#training")
+    assert "RMSE 1.0000, with user_reg=25, item_reg=0" in page.inner_text("#training")
 
 
 @settings(derandomize=True, deadline=None)
