@@ -11,9 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from nightreel.tasks.models.training_set import Doubles
-
 from nightreel.tasks.ingest.generate import LAST_SECOND
+from nightreel.tasks.models.training_set import Doubles
 
 CUSTOMERS, DAYS, NEW_SHARE = 600, 365, 0.04
 AISLES = {

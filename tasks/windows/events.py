@@ -1,10 +1,11 @@
 """The source's events, sorted once, and the two sides of a cutoff taken from them."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from nightreel.tasks.arrow_files import read_columns, read_table, write_table
 from nightreel.tasks.ingest.source import open_source
@@ -42,7 +43,7 @@ def sort_events(job: Job, source: Path, kinds: Kinds, timeline: Timeline) -> Non
 
 def split_events(folder: Path, cutoff: Cutoff) -> SplitEvents:
     """From what `sort_events` wrote. The result does not depend on events after the window."""
-    events = read_columns(folder / "events.arrow")
+    events = dict(read_columns(folder / "events.arrow"))
     position = events.pop("position")
     is_training = position <= cutoff.train_until
     training = _where(events, is_training)
@@ -64,7 +65,7 @@ def split_events(folder: Path, cutoff: Cutoff) -> SplitEvents:
     return SplitEvents(training, held_out, ids, float(newest) if newest > oldest else None)
 
 
-def _where(columns: Columns, rows: Flags) -> Columns:
+def _where(columns: Columns, rows: Flags) -> dict[str, NDArray[Any]]:
     return {name: values[rows] for name, values in columns.items()}
 
 

@@ -93,7 +93,7 @@ def _nearby_items(pairs: Rows, start: int, stop: int, history: History, user: In
     by_offset[_SUCCESSION_STEPS] = 0
     for item in range(start, stop):
         for entry in entries(pairs, item):
-            soon = pairs.indices[min(np.int64(entry) + _LOOK_AHEAD, len(pairs.indices) - 1)]
+            soon = pairs.indices[np.minimum(np.int64(entry) + _LOOK_AHEAD, len(pairs.indices) - 1)]
             prefetch(user, soon)
             for position in (soon - _SUCCESSION_STEPS, soon + _SUCCESSION_STEPS):
                 prefetch(history.item_idx, position)
