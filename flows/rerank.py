@@ -11,15 +11,14 @@ from nightreel.flows.train import Ranked, files_for
 from nightreel.flows.windows import Described, Inputs, Prepared, describe
 from nightreel.tasks.config.settings import Repeats
 from nightreel.tasks.lists.rules import AppliedRules
-from nightreel.tasks.rerank.contract import Reranker
+from nightreel.tasks.rerank.contract import MOST_PAIRS_FOR_LATE_WINDOWS, Reranker
 from nightreel.tasks.rerank.steps import draw_sample, index_window, learn_from_samples, rerank_users
 from nightreel.tasks.store import seconds_taken
 from nightreel.tasks.train.fit import load_fitted
 from nightreel.tasks.windows.plan import Cutoff, plan_earlier
 from nightreel.tasks.windows.window import Window
 
-_NEWEST_WINDOWS = 2
-_MOST_PAIRS_TO_LEARN_NIGHTLY = 2_000_000
+_LATE_WINDOWS = 2
 
 
 class Sampled(NamedTuple):
@@ -55,9 +54,9 @@ def later_samples(
     """
     sampled = [found for _, found in _sample(run, inputs, [tested], name, reranker)]
     pairs = run.record.source_read.ratings
-    if tested.cutoff.timeline.order != "time" or pairs > _MOST_PAIRS_TO_LEARN_NIGHTLY:
+    if tested.cutoff.timeline.order != "time" or pairs > MOST_PAIRS_FOR_LATE_WINDOWS:
         return sampled
-    count = min(reranker.window_count(pairs), _NEWEST_WINDOWS)
+    count = min(reranker.window_count(pairs), _LATE_WINDOWS)
     cutoffs = run.call(plan_earlier, inputs.source, all_rows, count, reranker.window_fraction)
     cutoffs = [replace(cutoff, name=f"late {cutoff.name}") for cutoff in cutoffs]
     return sampled + _samples_at(run, inputs, cutoffs, name, reranker)

@@ -11,6 +11,11 @@ from nightreel.tasks.models.eligibility import Eligibility
 from nightreel.tasks.models.ranker import Lists
 from nightreel.tasks.models.training_set import Flags, Floats, Indices, TrainingSet
 
+# Late windows end at the newest row, so every night computes them again.
+MOST_PAIRS_FOR_LATE_WINDOWS = 2_000_000
+_FEWEST_PAIRS_TO_SAVE_WINDOWS = 150_000  # a smaller source needs every window that it can get
+_MOST_PAIRS_FOR_FOUR_WINDOWS = 5_000_000  # a larger one has enough users in two
+
 
 class Request(NamedTuple):
     """One list to rank for."""
@@ -43,14 +48,16 @@ class Reranker(Recommender):
     """
 
     windows: Annotated[int, Field(ge=0, le=20)] | None = None
-    """Windows before the backtest to learn from. Unset, 4, or 2 beyond 150,000 pairs."""
+    """Windows before the backtest to learn from. Unset, 2 or 4, by the size of the source."""
     window_fraction: Annotated[float, Field(gt=0, le=0.2)] = 0.025
     """The share of the training rows in each of those windows."""
 
     def window_count(self, pairs: int) -> int:
-        """A large source has enough users in fewer windows, and each of them costs more."""
-        default = 4 if pairs <= 150_000 else 2
-        return default if self.windows is None else self.windows
+        """Windows before the backtest. The late ones, where there are any, replace two of them."""
+        if self.windows is not None:
+            return self.windows
+        is_replaced = _FEWEST_PAIRS_TO_SAVE_WINDOWS < pairs <= MOST_PAIRS_FOR_LATE_WINDOWS
+        return 2 if is_replaced or pairs > _MOST_PAIRS_FOR_FOUR_WINDOWS else 4
 
     @abstractmethod
     def index(self, train: TrainingSet) -> Any:

@@ -53,7 +53,7 @@ _TREE_SETTINGS = {
     "force_col_wise": True,
     "verbose": -1,
 }
-_FEWEST_USERS_FOR_TREES = 400
+_FEWEST_USERS_FOR_TREES = 600  # a user counts once in each window
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,7 @@ def test_a_few_new_rows_leave_the_backtest_and_the_earlier_windows_alone(
     shop, monkeypatch, is_large
 ):
     if is_large:
-        monkeypatch.setattr("nightreel.flows.rerank._MOST_PAIRS_TO_LEARN_NIGHTLY", 0)
+        monkeypatch.setattr("nightreel.flows.rerank.MOST_PAIRS_FOR_LATE_WINDOWS", 0)
     source = DailyFiles(shop, 0)
     first = shop.night(models="blend,ials")
     source.files.append([("user-1", 61, 5, START + 101 * DAY)])
