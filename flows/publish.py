@@ -46,12 +46,13 @@ def publish_night(
         run.call(write_list_tables, draft, training, served, lists, policy, previous, record.run_id)
     with run.stage("Check the tables"):
         run.call(check_lists, draft, policy, previous)
-        run.call(check_results, run.attempt, settings.gate)
+        run.call(check_results, run.attempt, settings)
     with run.stage("Compare with the previous lists"):
         record.outcome = run.call(
             follow_previous, run.attempt, inputs.source, inputs.kinds, settings.keep.served_nights
         )
     with run.stage("Publish"):
         swap_in(run.attempt)
+        run.store.keep_only(set(run.used))  # now, since a run may be killed while it delivers
         history = [*run.attempt.earlier, record]
         publication.expire_copies(run.attempt.home, history, settings.keep.publications)

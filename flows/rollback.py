@@ -8,6 +8,7 @@ from nightreel.tasks.config.loading import load_settings
 from nightreel.tasks.publish.destinations.delivery import (
     deliver_served,
     planned_delivery,
+    require_free_folder,
     rollback_destination,
 )
 from nightreel.tasks.publish.rollback.erasure import MissingUsers, find_sound_nights
@@ -29,12 +30,14 @@ def roll_back(
     overrides: Sequence[str] = (),
     missing_users: MissingUsers = "ask",
 ) -> RunRecord:
-    """Restore the night `run_id`, by default the one before what is being served.
+    """Restore the night `run_id`, by default the one that readers had before the served one.
 
     Rules in the settings hold on top of those of the newest night.
     """
     settings = load_settings(config, overrides)
-    find_target(home, read_history(home), run_id)  # so that naming a wrong night leaves no trace
+    # Checked before the attempt starts, so that a mistake leaves no trace.
+    target = find_target(home, read_history(home), run_id)
+    require_free_folder(settings.publish, home, target.source or "")
     record = RunRecord(
         kind="rollback", settings=settings.model_dump(mode="json", include={"rules"})
     )

@@ -58,6 +58,11 @@ def fetch_row(con: Connection, name: str, /, **parameters: Any) -> dict[str, Any
     return row
 
 
+def id_types(con: Connection) -> dict[str, str]:
+    """The SQL types of the ids in the warehouse that is in use."""
+    return {f"{side}_id_type": str(con.table(f"{side}s").types[0]) for side in ("user", "item")}
+
+
 @cache
 def sql_text(name: str) -> str:
     return files("nightreel.sql").joinpath(f"{name}.sql").read_text(encoding="utf-8")

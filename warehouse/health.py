@@ -26,7 +26,7 @@ def problems(home: Home, history: list[RunRecord], now: datetime, max_age: timed
         found.append(f"The last night failed. {last.error}")
     if (fault := delivery_fault(home, history)) and fault not in "".join(found):
         found.append(fault)
-    if now - (last.finished_at or last.started_at) > max_age:
+    if now - last.ended_at > max_age:
         found.append(f"No night has run for {describe(now - last.started_at)}.")
     if being_served(history) and not home.warehouse.exists():
         found.append(f"{home.warehouse} is missing.")

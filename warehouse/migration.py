@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from nightreel.warehouse.database import Connection, connect, define, quote_text, run
+from nightreel.warehouse.database import Connection, connect, define, id_types, quote_text, run
 from nightreel.warehouse.files import whole_file
 
 
@@ -27,6 +27,5 @@ def _define_anew(con: Connection) -> None:
         run(con, f"publish/tables/{table}", is_needed=False)
         con.execute(f"delete from {table}")  # some take their columns from a table that has rows
     ((top_n,),) = con.execute("select top_n from shelf_settings").fetchall()
-    types = {f"{side}_id_type": con.table(f"{side}s").types[0] for side in ("user", "item")}
     for macro in ("recommend", "recommend_for", "comments"):
-        define(con, f"publish/macros/{macro}", top_n=top_n, **types)
+        define(con, f"publish/macros/{macro}", top_n=top_n, **id_types(con))

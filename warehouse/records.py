@@ -97,6 +97,7 @@ class Profile(BaseModel):
     rejected_by_file: dict[str, int]
     catalogue_rows: int  # of the items file
     unended_files: list[str]  # text files with no line end after their last line
+    files_with_bad_end: list[str] = []  # those of them whose last line was rejected
     rows_without_user: int = 0  # such as guests' orders: set aside, and not rejected
     rows_without_user_by_file: dict[str, int] = {}
     rows_by_kind: dict[str, int] = {}  # empty if the source has no kinds of event
@@ -197,7 +198,10 @@ class RunRecord(BaseModel):
     def delivery_advice(self) -> str:
         """What makes up for this run's delivery, if it failed."""
         if self.restored_run_id:
-            return f"`nightreel rollback --to {self.restored_run_id}` tries again."
+            return (
+                f"`nightreel rollback --to {self.restored_run_id}`, with the options that you "
+                "gave before, tries again."
+            )
         return "The next run tries again."
 
     @property

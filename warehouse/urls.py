@@ -15,6 +15,11 @@ def is_url(text: str) -> bool:
     return bool(re.match(r"[a-zA-Z][\w+]+://", text))
 
 
+def is_address(text: str) -> bool:
+    """Whether it is a URL, a mistyped one, or libpq's `key=value` form. Any may hold a password."""
+    return bool(re.search(r":/|\b(dbname|password)=|:[^/]*@", text))
+
+
 def without_secrets(text: str) -> str:
     """A URL, or any text that quotes one, with no password or other secret in it."""
     if "://" not in text:

@@ -66,7 +66,7 @@ class Running(Configured):
         """These options as the nightly flow takes them."""
         return {
             "home": str(self.open().root),
-            "config": self.config and str(self.config.expanduser().resolve()),
+            "config": self.config and str(self.config.expanduser().absolute()),
             "models": self.models,
             "top_n": self.top_n,
             "overrides": self.set,

@@ -3,8 +3,8 @@
 -- A count since 1970, whose size gives its unit for any moment after 1973; or a date as a number.
 create or replace temp macro counted_time(ticks, unit) as
 case
-    when unit = 'yyyymmdd' and ticks between 1e7 and 1e8
-        then try_strptime(cast(try_cast(ticks as bigint) as varchar), '%Y%m%d')
+    when unit = 'yyyymmdd' and ticks between 1e7 and 1e12  -- perhaps with the hour and the minute
+        then try_strptime(rpad(cast(try_cast(ticks as bigint) as varchar), 12, '0'), '%Y%m%d%H%M')
     when unit = 'auto' and ticks between 1.97e13 and 2.1e13
         then try_strptime(cast(try_cast(ticks as bigint) as varchar), '%Y%m%d%H%M%S')
     when ticks is not null then make_timestamp(try_cast(greatest(-9e18, least(9e18, case

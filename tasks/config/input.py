@@ -6,15 +6,26 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PositiveInt,
+)
 
-from nightreel.warehouse.urls import Location, is_url
+from nightreel.warehouse.urls import Location, is_url, without_secrets
 
 DateOrder = Literal["auto", "day-first", "month-first"]
 TimeUnit = Literal["auto", "seconds", "milliseconds", "microseconds", "spreadsheet", "yyyymmdd"]
 
 NO_COLUMN = "none"
-_FILE_NAME = re.compile(r"\S*(/\S*|\.(csv|tsv|txt|dat|json|jsonl|parquet|xlsx|gz))")
+# A table such as shop.data must not pass for a file, so the vaguer suffixes are not among these.
+SURE_SUFFIXES = "csv|tsv|txt|dat|json|jsonl|ndjson|parquet|pq|xlsx"
+PACKED_SUFFIXES = "gz|bz2|xz|zst|zstd"
+_FILE_NAME = re.compile(rf"\S*(/\S*|\.({SURE_SUFFIXES}|{PACKED_SUFFIXES}))")
 
 
 def is_local_file(given: str | Path, folder: Path = Path()) -> bool:
@@ -84,7 +95,9 @@ class Input(BaseModel):
     """How to read 01/02/2024. `auto` goes by the dates that can be read only one way."""
     time_unit: TimeUnit = "auto"
     """The unit of numbers in the time column. `auto` infers it from their size."""
-    mirror: str = Field("https://files.grouplens.org/datasets/movielens", pattern="^https?://")
+    mirror: Annotated[str, PlainSerializer(without_secrets)] = Field(
+        "https://files.grouplens.org/datasets/movielens", pattern="^https?://"
+    )
     """The address under which MovieLens releases are found as `NAME.zip`."""
     cache: Path | None = None
     """The folder that keeps downloads. By default, `nightreel` in the user's cache folder."""

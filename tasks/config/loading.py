@@ -1,5 +1,6 @@
 """From a config file and KEY=VALUE overrides to checked settings, and back to a file."""
 
+import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
@@ -91,7 +92,8 @@ def _checked(values: dict[str, Any], folder: Path) -> dict[str, Any]:
         if key in ("input.items", "input.users"):
             is_path = is_local_file(str(value), folder)
         if is_path and isinstance(value, str) and not is_url(value):
-            values[key] = (folder / Path(value).expanduser()).resolve()
+            # Links are not followed, so that a saved setting follows a link that is moved.
+            values[key] = Path(os.path.abspath(folder / Path(value).expanduser()))  # noqa: PTH100
     return values
 
 

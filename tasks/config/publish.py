@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from nightreel.warehouse.postgresql import SCHEMES
-from nightreel.warehouse.urls import Location, has_unescaped_password, without_secrets
+from nightreel.warehouse.urls import Location, has_unescaped_password, is_address, without_secrets
 
 MAX_NAME_BYTES = 63  # PostgreSQL cuts longer names short
 
@@ -27,9 +27,8 @@ class Publish(BaseModel):
     @classmethod
     def _check_destination(cls, to: str | Path | None) -> str | Path | None:
         text = str(to)
-        # A mistyped URL, or libpq's `key=value` form, must not become a folder named by a password.
-        is_address = re.search(r":/|\b(dbname|password)=|:[^/]*@", text)
-        if is_address and not text.startswith((*SCHEMES, "s3://")):
+        # A mistyped URL must not become a folder that is named by a password.
+        if is_address(text) and not text.startswith((*SCHEMES, "s3://")):
             raise ValueError("publish.to takes a postgresql:// URL, an s3:// prefix or a folder.")
         if has_unescaped_password(text):
             raise ValueError(

@@ -104,6 +104,14 @@ def _describe(
     return f"{how}; kept {list_names(kept, 12)}" if kept else how
 
 
+def _has_two_ids(table: Table, subject: Subject) -> bool:
+    """As with `id` and `sku`, where events may hold either. `item_id` or `user_id` settles it."""
+    header = {roles.plain(cell) for cell in table.header or []}
+    names = ROLES[subject][subject].names
+    surer = set(names[: names.index("id")])
+    return "id" in header and f"{subject}id" not in header and not surer.isdisjoint(header)
+
+
 def _positions(table: Table, subject: Subject, columns: Columns) -> roles.Positions:
     """The events' own header for the id is looked for here too."""
     setting, in_events = ROLES[subject][subject].setting, getattr(columns, subject)
@@ -112,7 +120,7 @@ def _positions(table: Table, subject: Subject, columns: Columns) -> roles.Positi
     found = roles.named_positions(
         table, ROLES[subject], columns.model_copy(update={setting: given})
     )
-    if table.header and subject not in found:
+    if table.header and (subject not in found or (not given and _has_two_ids(table, subject))):
         if subject == "item":
             raise roles.unclear(table, "has no column that is plainly the item", setting)
         raise NightreelError(

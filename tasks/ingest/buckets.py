@@ -7,7 +7,7 @@ from pyarrow import fs
 
 from nightreel.tasks.config.input import Input
 from nightreel.tasks.ingest.files import check_size
-from nightreel.tasks.ingest.folders import is_worth_downloading
+from nightreel.tasks.ingest.folders import worth_downloading
 from nightreel.warehouse.errors import NightreelError
 
 
@@ -23,25 +23,29 @@ def download(url: str, folder: Path, input: Input) -> Path:
         if found.type == fs.FileType.NotFound:
             raise NightreelError(f"There is nothing at {url}.")
         if found.is_file:
-            wanted = {PurePosixPath(found.base_name): found}
+            objects = wanted = {PurePosixPath(found.base_name): found}
         else:
             listed = bucket.get_file_info(fs.FileSelector(root, recursive=True))
-            named = {PurePosixPath(file.path).relative_to(root): file for file in listed}
             attribute_files = {
                 f"{given}".partition("://")[2] for given in (input.items, input.users)
             }
-            wanted = {
-                name: file
-                for name, file in named.items()
+            objects = {
+                PurePosixPath(file.path).relative_to(root): file
+                for file in listed
                 if file.is_file
                 and file.path not in attribute_files
-                and is_worth_downloading(name, input)
+                and ".." not in PurePosixPath(file.path).parts
             }
+            wanted = {name: objects[name] for name in worth_downloading(list(objects), input)}
         check_size(url, sum(file.size for file in wanted.values()), input.max_gigabytes)
         folder.mkdir(parents=True, exist_ok=True)
-        for name, file in wanted.items():
+        # Hadoop marks a folder with an empty object of the same name.
+        folders = {parent for name in objects for parent in name.parents}
+        for name in objects.keys() - folders:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            fs.copy_files(file.path, str(folder / name), bucket, fs.LocalFileSystem())
+            (folder / name).touch()  # so that one which is not read is reported, as in any folder
+            if name in wanted:
+                fs.copy_files(wanted[name].path, str(folder / name), bucket, fs.LocalFileSystem())
     except (OSError, pa.ArrowException) as error:
         raise NightreelError(f"Could not read {url} ({error}).") from None
     return folder / found.base_name if found.is_file else folder

@@ -57,6 +57,12 @@ def combine_parts(
         con.table("rejected_rows").write_parquet(str(job.out / "rejected_rows.parquet"))
 
         rejected = dict(con.sql("select file, count(*) from rejected_rows group by 1").fetchall())
+        unended = {
+            file: line
+            for note in notes
+            if not note.is_test
+            for file, line in note.unended_lines.items()
+        }
         pairs, repeated_rows = _count_pairs(con)
         profile = Profile(
             **fetch_row(con, "ingest/profile"),
@@ -74,7 +80,8 @@ def combine_parts(
             item_id_type="text" if "item" in text_ids else "integer",
             how_read=how_read,
             catalogue_rows=catalogue_rows,
-            unended_files=[note.name for note in notes if note.is_unended and not note.is_test],
+            unended_files=sorted(unended),
+            files_with_bad_end=_with_rejected_line(con, unended),
         )
         (job.out / "profile.json").write_text(profile.model_dump_json(), encoding="utf-8")
         (job.out / "fingerprint.txt").write_text(_fingerprint(con, profile))
@@ -142,6 +149,11 @@ def _no_usable_rows(con: Connection, files: list[str]) -> NightreelError:
         f"first on line {line:,} of {file}): {reason}.{hint}",
         f"That line is: {text}" if text else "",
     )
+
+
+def _with_rejected_line(con: Connection, lines: dict[str, int]) -> list[str]:
+    last = con.sql("select file, max(line) from rejected_rows group by file order by file")
+    return [file for file, line in last.fetchall() if lines.get(file) == line]
 
 
 def _rows_by_kind(con: Connection) -> dict[str, int]:

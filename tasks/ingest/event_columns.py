@@ -30,6 +30,7 @@ OTHER_NUMBERS = re.compile(
     r"|index|unnamed0|(user)?age|year|month|day|hour|units|.*(id|no|code|number)"
     r"|.*(quantity|qty|price|amount|cost|total|revenue|discount|tax|position).*"
 )
+_YEAR_BEYOND_SECONDS = 2000  # ten digits that start so would be seconds of 2033 or later
 ENOUGH_ROWS = 20  # to judge a column by the spread of its values
 
 
@@ -53,16 +54,19 @@ def event_positions(table: Table, columns: Columns) -> tuple[Positions, dict[str
 
 
 def time_unit(table: Table, positions: Positions, setting: TimeUnit) -> TimeUnit:
-    """Numbers that would all fall in early 1970 as seconds are dates of another kind."""
+    """Numbers that would all be unlikely times as counts since 1970 are dates of another kind."""
     numbers = _numbers(table, positions["time"]) if "time" in positions else []
     if setting == "auto" and numbers:
         strays = len(numbers) // 20
         low, high = sorted(numbers)[strays], sorted(numbers)[-1 - strays]
         if low >= 30_000 and high < 60_000:  # 1982 to 2064
             return "spreadsheet"
-        are_days = all(n % 10_000 <= 1231 and n % 100 <= 31 for n in numbers if low <= n <= high)
-        if low >= 1970_01_01 and high < 2100_00_00 and are_days:
-            return "yyyymmdd"
+        usual = [number for number in numbers if low <= number <= high]
+        for scale in (1, 100, 10_000):  # a date alone, with the hour, and with the minute
+            are_days = all(n // scale % 10_000 <= 1231 and n // scale % 100 <= 31 for n in usual)
+            first_year = 1970 if scale == 1 else _YEAR_BEYOND_SECONDS
+            if low >= first_year * 10_000 * scale and high < 2100_00_00 * scale and are_days:
+                return "yyyymmdd"
     return setting
 
 

@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
-from pathlib import Path, PurePath
+from os.path import commonpath
+from pathlib import Path, PurePath, PurePosixPath
 from urllib.parse import unquote
 
-from nightreel.tasks.config.input import Input
+from nightreel.tasks.config.input import PACKED_SUFFIXES, SURE_SUFFIXES, Input
 from nightreel.tasks.ingest.files import storable
 from nightreel.warehouse.errors import NightreelError
 
 # All of these are matched against a whole name, in lower case.
-SUFFIXES = "csv|tsv|tab|txt|dat|data|log|json|jsonl|ndjson|parquet|pq|xlsx"
-PACKED = r"(\.(gz|bz2|xz|zst|zstd))?"
+SUFFIXES = f"{SURE_SUFFIXES}|tab|data|log"
+PACKED = rf"(\.({PACKED_SUFFIXES}))?"
 DATA = re.compile(rf"(.*\.({SUFFIXES}|inter)|[^.]+(\.[\d_.-]+)?){PACKED}")  # or log.2024-01-31
 HIDDEN = re.compile(r"[._~#].*")
 UNFINISHED = re.compile(r".*~|.*\.(tmp|temp|part|partial|crdownload|swp|lock|bak)(\..*)?")
@@ -84,13 +85,16 @@ def is_worth_unpacking(member: str, input: Input) -> bool:
     return bool(input.pattern) or not NOT_RATINGS.fullmatch(name)
 
 
-def is_worth_downloading(name: PurePath, input: Input) -> bool:
-    """Whether `files_of` would read a file with this path within the source."""
-    return (
-        not any(HIDDEN.fullmatch(part) for part in name.parts)
-        and all(PARTITION.fullmatch(folder) for folder in name.parts[:-1])
-        and (_is_ratings_name(name, input.pattern) or bool(ITEMS.fullmatch(name.name.lower())))
-    )
+def worth_downloading(names: Sequence[PurePosixPath], input: Input) -> list[PurePosixPath]:
+    """Those of a source's paths that `files_of` would read."""
+    names = [name for name in names if not any(map(HIDDEN.fullmatch, name.parts))]
+    depth = len(PurePosixPath(commonpath([name.parent for name in names] or [""])).parts)
+    return [
+        name
+        for name in names
+        if all(map(PARTITION.fullmatch, name.parts[depth:-1]))
+        and (_is_ratings_name(name, input.pattern) or ITEMS.fullmatch(name.name.lower()))
+    ]
 
 
 def folder_values(name: str) -> dict[str, str | None]:

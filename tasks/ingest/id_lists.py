@@ -4,6 +4,7 @@ A misread deny list would let items through unnoticed, so whatever is unclear is
 """
 
 import re
+from functools import partial
 from pathlib import Path
 
 from nightreel.tasks.config.input import Input
@@ -30,7 +31,9 @@ def read_ids(path: Path, input: Input) -> list[str]:
     """The distinct ids in a file of one id per line, or in the id column of a table."""
     path = path.expanduser()
     with connect() as con:
-        table = open_table(con, path.name, path, input, _count_id_headers)
+        open_with = partial(open_table, con, path.name, path, input)
+        # A last line of prose may pass for a header with no rows, and hide the ids above it.
+        table = open_with(_count_id_headers) or open_with(lambda _: 0)
         if table is None:
             return []
         is_text = table.form.endswith("text")
@@ -52,6 +55,8 @@ def read_ids(path: Path, input: Input) -> list[str]:
 
 def _count_id_headers(row: Row) -> int:
     """Enough to make the row a header, if it names the id beside other columns."""
+    if row and re.match(r"\s*#\s", row[0]):  # a comment
+        return 0
     names = [plain(cell) for cell in row if cell]
     return 2 * (
         len(names) > 1 and any(name in ID_HEADERS for name in names) and not names[0].isdigit()
@@ -88,6 +93,8 @@ def _from_lines(name: str, text: str) -> list[tuple[int, str]]:
     top = min(lines, default=0)
     if lines and plain(lines[top]) in OTHER_HEADERS:
         raise _unclear(name, top, lines[top])
+    if len(lines) == 1 and _count_id_headers(re.split(r"[,;\t|]", lines[top])):
+        return []
     if lines and plain(lines[top]) in ID_HEADERS:
         del lines[top]
     if len(lines) == 1 and re.fullmatch(r"[\d\s,;]+", lines[top := min(lines)]):

@@ -14,7 +14,7 @@ from nightreel.tasks.ingest.folders import Files, files_of, is_worth_unpacking
 from nightreel.tasks.ingest.generate_shop import write_shop
 from nightreel.warehouse.errors import NightreelError
 from nightreel.warehouse.records import DEMOS
-from nightreel.warehouse.urls import has_unescaped_password, is_url, without_secrets
+from nightreel.warehouse.urls import has_unescaped_password, is_address, is_url, without_secrets
 
 DEMO, DEMO_SHOP = DEMOS
 NAMES = (*DEMOS, *releases.SHA256)
@@ -97,6 +97,10 @@ def _check_path(source: str, input: Input) -> str:
     with reading(source):
         if source in DEMOS or (source in NAMES and not path.exists()):
             return source
+        if is_address(source) and not path.exists():
+            raise NightreelError(
+                "The source is neither a file nor a URL such as postgresql://USER@HOST/DATABASE."
+            )
         if not source or not path.exists():
             raise NightreelError(f"There is no file or folder {source!r}. {_hint(source, path)}")
         if not (path.is_dir() or path.is_file()):

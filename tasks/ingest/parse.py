@@ -37,6 +37,7 @@ class Note:
     name: str
     is_test: bool = False
     is_unended: bool = False  # text with no line end after its last line
+    unended_lines: dict[str, int] = field(default_factory=dict)  # by file, the number of that line
     how: str = "no rows"
     roles: list[str] = field(default_factory=list)
     rows: int = 0  # whether accepted or not
@@ -101,6 +102,16 @@ def check_rows(rows: int, input: Input) -> None:
         )
 
 
+def read_blocks(note: Note, table: Table, wanted: list[int], time: int | None) -> Iterator[Block]:
+    """The `wanted` columns, of which `time` is one. An unended last line is noted and checked."""
+    for block, following in with_next(table.read(wanted)):
+        if following is None and note.is_unended and len(block.line):
+            note.unended_lines[note.name] = int(block.line[-1])
+            if time == table.width - 1:
+                block = _with_cut_time_marked(block, block.cells[wanted.index(time)], table)
+        yield block
+
+
 def _batches(note: Note, table: Table, columns: Columns, input: Input) -> Iterator[Batch]:
     positions, from_folders = event_positions(table, columns)
     unit = time_unit(table, positions, input.time_unit)
@@ -110,11 +121,9 @@ def _batches(note: Note, table: Table, columns: Columns, input: Input) -> Iterat
         note.how = note.how.replace(f", no {role}", "") + f"; {role} from the folder's name"
     note.how += "" if unit == "auto" else f"; time unit {unit}"
 
-    for block, following in with_next(table.read(list(positions.values()))):
+    for block in read_blocks(note, table, list(positions.values()), positions.get("time")):
         size = len(block.line)
         cells = dict(zip(positions, block.cells, strict=True))
-        if following is None and note.is_unended and positions.get("time") == table.width - 1:
-            block = _with_cut_time_marked(block, cells["time"], table)
         if table.has_decimal_commas and "rating" in cells:
             cells["rating"] = pc.replace_substring(cells["rating"], ",", ".")
         cells |= {role: _repeated(value, size) for role, value in from_folders.items()}
@@ -148,12 +157,8 @@ def _with_cut_time_marked(block: Block, times: pa.Array, table: Table) -> Block:
     """A file that stops within a time would else give a much earlier one."""
     whole = (WHOLE_TIME.match(row[-1]) for row in table.sample[:-1])
     shortest = min((len(time[0]) if time else 0 for time in whole), default=0)
-    last = (times[-1].as_py() or "") if len(times) else None
-    if (
-        last is None
-        or len(last.strip()) >= shortest
-        or not block.text[-1].as_py().endswith(last + "\n")
-    ):
+    last = times[-1].as_py() or ""
+    if len(last.strip()) >= shortest or not block.text[-1].as_py().endswith(last + "\n"):
         return block
     is_last = block.line == block.line[-1]
     return block._replace(fault=pc.if_else(is_last, "the last line is cut off", block.fault))

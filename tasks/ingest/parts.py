@@ -16,7 +16,7 @@ from nightreel.tasks.ingest.event_columns import event_positions
 from nightreel.tasks.ingest.files import Version, lacks_line_end
 from nightreel.tasks.ingest.folders import folder_date, folder_values
 from nightreel.tasks.ingest.formats import open_table
-from nightreel.tasks.ingest.parse import Note, check_rows, define_macros, write_part
+from nightreel.tasks.ingest.parse import Note, check_rows, define_macros, read_blocks, write_part
 from nightreel.tasks.ingest.table import Table, arrow_table
 from nightreel.tasks.ingest.typed import Collector, column_names
 from nightreel.tasks.store import Job
@@ -74,9 +74,13 @@ def query_files(
         define_macros(source)
         collector = Collector(source, scratch.out / "cells", input.date_order)
         names_by_role: dict[str, str] = {}
-        for _, table in _opened(con, job.out, files, paths, columns, input):
+        note = Note(QUERY, files=[file.name for file in files])
+        for of_file, table in _opened(con, job.out, files, paths, columns, input):
             if table:
-                _collect(collector, table, _names(table, columns, names_by_role))
+                positions = _known_positions(table, columns)
+                names = _names(table, positions, names_by_role)
+                _collect(collector, of_file, table, names, positions.get("time"))
+                note.unended_lines |= of_file.unended_lines
                 check_rows(collector.rows, input)
         result = None
         if collector.rows:
@@ -84,7 +88,6 @@ def query_files(
             collector.create_tables("source", ids)
             source.table("malformed_rows").write_parquet(str(job.out / "rows-malformed.parquet"))
             result = arrow_table(QUERY, "a query", duckdb_batches(source, QUERY, input.query or ""))
-        note = Note(QUERY, files=[file.name for file in files])
         write_part(con, job.out, [(note, result)], columns, input)
     shutil.rmtree(scratch.out)
 
@@ -109,14 +112,17 @@ def _opened(
             yield note, open_table(con, file.name, copy, input, count_roles)
 
 
-def _names(table: Table, columns: Columns, names_by_role: dict[str, str]) -> list[str]:
-    """The columns' names in `source`. A role keeps the name that the first file gave it."""
-    names, positions = column_names(table), {}
+def _known_positions(table: Table, columns: Columns) -> roles.Positions:
     with suppress(NightreelError):  # the query may well be there to sort the columns out
         if table.header:
-            positions = roles.named_positions(table, roles.EVENT_ROLES, columns)
-        else:
-            positions, _ = event_positions(table, columns)
+            return roles.named_positions(table, roles.EVENT_ROLES, columns)
+        return event_positions(table, columns)[0]
+    return {}
+
+
+def _names(table: Table, positions: roles.Positions, names_by_role: dict[str, str]) -> list[str]:
+    """The columns' names in `source`. A role keeps the name that the first file gave it."""
+    names = column_names(table)
     for role, at in positions.items():
         name = names_by_role.setdefault(
             role, names[at] if table.header else USUAL_NAMES.get(role, role)
@@ -125,14 +131,17 @@ def _names(table: Table, columns: Columns, names_by_role: dict[str, str]) -> lis
     return names
 
 
-def _collect(collector: Collector, table: Table, names: list[str]) -> None:
+def _collect(
+    collector: Collector, note: Note, table: Table, names: list[str], time: int | None
+) -> None:
+    """`time` is the position of the file's own times, if it has any."""
     constants = folder_values(table.name)
-    if date := folder_date(table.name):
+    if time is None and (date := folder_date(table.name)):
         constants.setdefault("date", date)
     taken = {name.lower() for name in names}
     constants = {key: value for key, value in constants.items() if key.lower() not in taken}
     untyped = [*constants, *(name for at, name in enumerate(names) if at in table.untyped)]
-    for block in table.read(range(table.width)):
+    for block in read_blocks(note, table, list(range(table.width)), time):
         cells = dict(zip(names, block.cells, strict=True))
         for key, value in constants.items():
             cells[key] = pa.repeat(pa.scalar(value, pa.string()), len(block.line))

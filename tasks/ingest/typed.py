@@ -15,12 +15,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nightreel.tasks.config.input import DateOrder
-from nightreel.tasks.ingest.roles import TYPE_SUFFIX, plain
+from nightreel.tasks.ingest.roles import TYPE_SUFFIX
 from nightreel.tasks.ingest.table import Block, Table
 from nightreel.warehouse.database import Connection, quote_name, run
 
 ORIGIN = ("row_file", "row_line", "row_text", "row_fault")  # the columns that every row gets
-ID_NAME = re.compile(r".*(id|code|sku|isbn|asin)")
+ID_NAME = re.compile(r"(?i:(.*[\W_])?id|.*(code|sku|isbn|asin))|.*[a-z]I[dD]")  # but not is_paid
 DATE_ORDERS = {
     "auto": ["as_day_first", "as_month_first"],
     "day-first": ["as_day_first"],
@@ -47,6 +47,10 @@ class Collector:
         origin = [pa.repeat(table.name, len(block.line)), block.line, text, block.fault]
         rows = pa.table([*origin, *cells.values()], [*ORIGIN, *cells])
         self._files.append(self._folder / f"{len(self._files)}.parquet")
+        for at, column in enumerate(rows.schema):
+            if pa.types.is_interval(column.type):  # which Parquet cannot hold
+                text = self._con.from_arrow(rows.select([at])).select("#1::varchar")
+                rows = rows.set_column(at, column.name, text.to_arrow_table()[0])
         pq.write_table(rows, self._files[-1], store_schema=False)
         self.rows += len(block.line)
 
@@ -60,7 +64,7 @@ class Collector:
         for column, kind in list(zip(rows.columns, rows.types, strict=True))[len(ORIGIN) :]:
             value = "cast(null as varchar)" if str(kind) == '"NULL"' else quote_name(column)
             if column.lower() in self._untyped:
-                value = self._typed(column, column in ids or bool(ID_NAME.fullmatch(plain(column))))
+                value = self._typed(column, column in ids or bool(ID_NAME.fullmatch(column)))
             selected.append(f"{value} as {quote_name(column)}")
         rows.order("row_file, row_line").select(", ".join(selected)).create(name)
         con.execute("drop view collected")

@@ -49,7 +49,7 @@ def check_intake(job: Job, source: Path, current: Attempt, settings: Settings) -
         stop_on([] if is_mended else [fault])
 
 
-def check_results(job: Job, current: Attempt, gate: Gate) -> None:
+def check_results(job: Job, current: Attempt, settings: Settings) -> None:
     """Stop if the drafted lists are far fewer or worse than earlier ones."""
     previous = previous_publication(current)
     if current.record.is_forced or previous is None:
@@ -59,8 +59,11 @@ def check_results(job: Job, current: Attempt, gate: Gate) -> None:
         attach_read_only(con, current.home.kept_copy(previous.run_id), "previous")
         # Other rules are meant to give other lists.
         keys, before = ("rules", "repeats"), _earlier_nights(current)[-1].settings
-        if all(before.get(key) == current.record.settings[key] for key in keys):
-            stop_on(result_checks.coverage_faults(con, gate))
+        is_alike = all(before.get(key) == current.record.settings[key] for key in keys)
+        # All of a user's own items may sit out the same night.
+        may_empty = settings.repeats == "only" and settings.rules.max_nights
+        if is_alike and not may_empty:
+            stop_on(result_checks.coverage_faults(con, settings.gate))
     stop_on(result_checks.quality_faults(current.record, _earlier_nights(current)))
 
 

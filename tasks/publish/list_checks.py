@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nightreel.tasks.lists.policy import Policy, define_capped_values, define_resting
+from nightreel.tasks.publish.fault import Fault, stop_on
 from nightreel.tasks.store import Job
 from nightreel.warehouse.database import (
     Connection,
@@ -16,7 +17,6 @@ from nightreel.warehouse.database import (
     run,
     sql_with,
 )
-from nightreel.warehouse.errors import NightreelError
 
 PROBLEMS = {
     "unique_keys": "rows repeat a key",
@@ -33,12 +33,9 @@ def check_lists(job: Job, draft: Path, policy: Policy, previous: Path | None) ->
     with job.connect() as con:
         attach_read_only(con, draft, "draft")
         con.execute("use draft")
-        for check, faults in list_faults(con, policy, previous):
-            if faults:
-                raise NightreelError(
-                    f"The check {check} stopped the night. {faults:,} {PROBLEMS[check]}. "
-                    "Please report this as a bug."
-                )
+        counts = list_faults(con, policy, previous)
+        faults = (Fault(check, f"{n:,} {PROBLEMS[check]}.") for check, n in counts if n)
+        stop_on(faults, "Please report this as a bug.")
 
 
 def list_faults(

@@ -15,7 +15,7 @@ from nightreel.tasks.publish.tables import ServedFiles, open_draft, write_table
 from nightreel.tasks.store import Job
 from nightreel.tasks.train.rank import read_lists
 from nightreel.tasks.windows.window import TrainingFiles
-from nightreel.warehouse.database import Connection, attach_read_only, define, query, run
+from nightreel.warehouse.database import Connection, attach_read_only, define, id_types, query, run
 
 
 def write_list_tables(
@@ -64,10 +64,6 @@ def insert_list(
         con.register("new_rows", listed)
         labelled = query(con, "publish/listed_rows", shelf=name, run_id=run_id)
         labelled.select(*con.table(table).columns).insert_into(table)
-
-
-def id_types(con: Connection) -> dict[str, str]:
-    return {f"{side}_id_type": str(con.table(f"{side}s").types[0]) for side in ("user", "item")}
 
 
 def _write_history(con: Connection, max_nights: int | None, previous: Path | None) -> None:

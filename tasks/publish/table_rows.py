@@ -87,21 +87,19 @@ def pair_rows(ids: Ids, pairs: pa.Table) -> pa.RecordBatchReader:
     )
 
 
-def similar_rows(
-    side: str, ids: pa.Array, similar: Similar | None, n: int | None = None
-) -> pa.Table:
+def similar_rows(side: str, ids: pa.Array, similar: Similar | None) -> pa.Table:
     """`side` is "user" or "item"."""
     if similar is None:
         nobody = np.empty((0, 1), np.int32)
         similar = Similar(nobody, nobody.astype(np.float32), nobody)
-    filled, row, rank = _cells(similar.idx[:, :n])
+    filled, row, rank = _cells(similar.idx)
     return pa.table(
         {
             f"{side}_id": ids.take(row),
             "rank": rank,
-            f"similar_{side}_id": ids.take(similar.idx[:, :n][filled]),
-            "similarity": similar.similarity[:, :n][filled],
-            "shared_users" if side == "item" else "shared_items": similar.shared[:, :n][filled],
+            f"similar_{side}_id": ids.take(similar.idx[filled]),
+            "similarity": similar.similarity[filled],
+            "shared_users" if side == "item" else "shared_items": similar.shared[filled],
         }
     )
 

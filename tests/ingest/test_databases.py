@@ -9,6 +9,7 @@ from uuid import UUID
 import duckdb
 import pytest
 
+from nightreel.tasks.config.input import Input
 from nightreel.tasks.ingest import databases, parse
 from nightreel.warehouse.errors import NightreelError
 from nightreel.warehouse.history import read_history
@@ -83,6 +84,32 @@ def test_a_table_gives_its_rows_and_another_the_attributes(load, url):
     assert loaded.events == STORED
     assert loaded.rows("items", "item_id title price stock") == [("café-001", "Tea", 2.5, None)]
     assert loaded.rows("users", "user_id age")[0] == (str(UUID(int=1)), 7)
+
+
+def test_objects_that_are_not_read_are_reported(load, bucket):
+    for key in ("log/all/2024/a.csv", "log/all/backfill/b.csv", "log/all/c.avro"):
+        bucket.write(key, b"user,item\n1,7\n")
+    loaded = load(f"{bucket.url}/log")
+    assert (loaded.profile.rows, loaded.skipped) == (1, ("backfill", "c.avro"))
+
+
+def test_an_interval_among_the_attributes_is_kept_as_text(load, tmp_path):
+    with duckdb.connect(tmp_path / "music.duckdb") as con:
+        con.execute("create table plays as select 1 as user_id, 7 as item_id")
+        con.execute("create table tracks as select 7 as id, interval 3 minute as duration")
+    loaded = load(f"duckdb:///{tmp_path}/music.duckdb", query="plays", items="tracks")
+    assert loaded.rows("items", "duration") == [("00:03:00",)]
+
+
+@pytest.mark.parametrize("address", ["host=db password=secret", "postgresql:/u:secret@db/x"])
+def test_an_address_that_is_no_url_is_not_quoted(load, address):
+    with pytest.raises(NightreelError, match="neither a file nor a URL") as caught:
+        load(address)
+    assert "secret" not in str(caught.value)
+
+
+def test_a_mirrors_password_is_not_stored():
+    assert "secret" not in Input(mirror="https://me:secret@example.com/ml").model_dump_json()
 
 
 def test_a_bucket_is_read_like_a_folder(load, in_bucket):

@@ -169,3 +169,36 @@ def test_online_retail_without_its_returns(load):
     loaded = load(real_data("online-retail"), query="select * from source where Quantity > 0")
     assert (loaded.profile.rows, loaded.profile.users, loaded.rejected) == (397_924, 4_339, [])
     assert ("85123A", "WHITE HANGING HEART T-LIGHT HOLDER", None) in loaded.catalogue
+
+
+def test_attributes_with_two_possible_ids_are_not_guessed(read, write):
+    items = write("id,sku,name\n7,8,Tea\n8,9,Mug\n", "products.csv")
+    with pytest.raises(NightreelError, match=r"columns\.catalogue_item"):
+        read("user,item\n1,8\n", items=items)
+    assert read("user,item\n1,8\n", items=items, catalogue_item="id").catalogue[1][:2] == (8, "Mug")
+    with pytest.raises(NightreelError, match="Name it user_id"):
+        read("user,item\n1,8\n", users=write("id,account_id\n1,2\n", "people.csv"))
+
+
+def test_a_name_that_merely_ends_in_id_is_typed(read, write):
+    users = write("id,amount_paid,is_valid,plan_id\n1,12.50,true,1.10\n", "people.csv")
+    found = read("user,item\n1,7\n", users=users).rows("users", "amount_paid is_valid plan_id")
+    assert found == [(12.5, True, "1.10")]
+
+
+def test_under_a_query_a_files_own_times_beat_its_folder_and_a_cut_one_is_rejected(load, write):
+    rows = "user,item,InvoiceDate\n1,7,2024-01-05\n2,7,2024-01-3"
+    loaded = load(write(rows, "log/2024-01-31/a.csv").parents[1], query="select * from source")
+    assert [str(row[-1].date()) for row in loaded.events] == ["2024-01-05"]
+    assert loaded.profile.files_with_bad_end == ["2024-01-31/a.csv"]
+
+
+def test_a_bad_row_in_the_middle_is_no_bad_end(read):
+    profile = read("user,item,rating\n1,7,3\n2,7,good\n3,7,4").profile
+    assert (profile.unended_files, profile.files_with_bad_end) == (["data.csv"], [])
+
+
+@pytest.mark.parametrize(("time", "minute"), [("2024013114", 0), ("202401311430", 30)])
+def test_a_date_written_as_digits_may_go_on_to_the_hour_or_minute(read, time, minute):
+    ((*_, found),) = read(f"user,item,timestamp\n1,7,{time}\n").events
+    assert str(found) == f"2024-01-31 14:{minute:02}:00"

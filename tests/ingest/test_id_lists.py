@@ -20,6 +20,9 @@ def read_ids(path, **settings):
         "12,\n007,\n",
         "Item ID\n12\n007\n",
         "# Recalled\n12  # since May\n007\n",
+        "12\n007\n# add one item per line\n",
+        "12\n007  # a recalled product\n",
+        "12\n# id, reason\n007,broken\n",
         "12, 007\n",
         "12 007\n",
         '12,"Heat, The"\n007,Bond; James\n',
@@ -83,3 +86,7 @@ def test_a_list_in_another_encoding_than_the_setting_is_refused(write):
 def test_a_missing_list_is_not_an_empty_one(tmp_path):
     with pytest.raises(NightreelError, match=r"deny\.txt"):
         read_ids(tmp_path / "deny.txt")
+
+
+def test_a_comment_that_names_a_header_hides_no_text_ids(write):
+    assert read_ids(write("AB-12\nAB-13  # recalled product\n")) == ["AB-12", "AB-13"]

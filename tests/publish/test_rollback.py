@@ -198,3 +198,30 @@ def test_it_stops_if_a_rule_file_has_gone(shop):
     assert read(shop.home, "from recommendations where item_id = 1")
     roll_back(shop.home, good.run_id, overrides=[f"rules.deny_items={shop.id_file('new', [1])}"])
     assert not read(shop.home, "from recommendations where item_id = 1")
+
+
+def test_it_returns_to_what_readers_had_and_not_to_a_night_that_was_rolled_back(shop):
+    good = shop.night()
+    shop.night(top_n=3)
+    roll_back(shop.home)
+    shop.night(top_n=4)
+    assert roll_back(shop.home).restored_run_id == good.run_id
+
+
+def test_it_keeps_a_restored_item_that_nobody_has_liked(shop):
+    shop.write([*shop.rows, (1, 500, 1, START)])
+    again = "shelves.again.repeats=only", "shelves.again.top_n=20"
+    shop.night(*again, models="own_items")
+    assert read(shop.home, "from shelves where item_id = 500")
+    order = "select item_id from shelves where user_id = 1 order by rank"
+    before = column(shop.home, order)
+    shop.night(*again, models="own_items", top_n=3)
+    roll_back(shop.home, overrides=[f"rules.deny_items={shop.id_file('deny.txt', [2])}"])
+    assert column(shop.home, order) == before
+
+
+def test_it_sends_no_trial_to_a_destination_unasked(shop):
+    trial = shop.night(source="demo", models="popular")
+    shop.night(f"publish.to={shop.folder / 'lists'}")
+    with pytest.raises(NightreelError, match=f"add --to {trial.run_id}"):
+        roll_back(shop.home)

@@ -1,5 +1,5 @@
 -- One row per item, in the order in which they fill gaps: the restored list for a stranger, and
--- then the other items by how many users liked them. Those that nobody liked come last.
+-- then the other items by how many users liked them.
 with liked as (
     select
         item_id,
@@ -12,7 +12,7 @@ select
     catalogue.item_idx,
     cast(coalesce(stranger_listed.score, 0) as float) as score,
     liked.likes is null as is_new,
-    coalesce(liked.likes = 0 and stranger_listed.rank is null, false) as is_disliked
+    false as is_disliked  -- the night has already kept those off its lists
 from catalogue
 left join stranger_listed on catalogue.item_id = stranger_listed.item_id
 left join liked on catalogue.item_id = liked.item_id

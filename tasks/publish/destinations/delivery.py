@@ -1,10 +1,11 @@
 """Bringing a destination up to date with what the home serves."""
 
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
 
 from nightreel.tasks.config.publish import Publish
+from nightreel.tasks.ingest.buckets import is_bucket
 from nightreel.tasks.publish.destinations.parquet import write_folder
 from nightreel.tasks.publish.destinations.postgresql import write_schema
 from nightreel.tasks.publish.destinations.served import Publication
@@ -64,13 +65,20 @@ def rollback_destination(given: Publish, history: list[RunRecord], restored_run_
 
 
 def require_free_folder(destination: Publish, home: Home, source: str) -> None:
-    """A folder must lie where no night reads or clears up."""
-    if not isinstance(folder := destination.to, Path):
-        return
-    if folder.is_relative_to(Path(source).expanduser().resolve()):
+    """A folder or a prefix must lie where no night reads or clears up."""
+    if isinstance(destination.to, Path):
+        folder = destination.to.resolve()
+        if any(map(folder.is_relative_to, home.own_paths)):
+            raise NightreelError(
+                f"Nightreel keeps its own files in {folder}. Set another publish.to."
+            )
+        is_in_source = folder.is_relative_to(Path(source).expanduser().resolve())
+    else:
+        is_in_source = is_bucket(source) and PurePosixPath(str(destination.to)).is_relative_to(
+            source
+        )
+    if is_in_source:
         raise NightreelError(
             "publish.to is inside the source, so the next night would read the lists as events. "
             "Choose another folder."
         )
-    if any(map(folder.is_relative_to, home.own_paths)):
-        raise NightreelError(f"Nightreel keeps its own files in {folder}. Set another publish.to.")

@@ -26,8 +26,7 @@ def cut_off_faults(tonight: Profile, last: Profile) -> Iterator[Fault]:
     if last.rows_by_file.keys() <= set(last.unended_files):
         return  # this exporter never ends its last line
     for file in sorted(set(tonight.unended_files) - set(last.unended_files)):
-        has_new_reject = tonight.rejected_by_file.get(file, 0) > last.rejected_by_file.get(file, 0)
-        if has_new_reject or tonight.stray_times > last.stray_times:
+        if file in tonight.files_with_bad_end or tonight.stray_times > last.stray_times:
             yield Fault("file_cut_off", f"The file {file} ends in the middle of a line.")
 
 
@@ -53,7 +52,8 @@ def column_faults(tonight: Profile, last: Profile) -> Iterator[Fault]:
 
 def missing_user_faults(tonight: Profile, last: Profile, new_pairs: int) -> Iterator[Fault]:
     """Rows with no user are ordinary, as guests' orders are, until their share jumps."""
-    before = last.rows_without_user or last.rejected_rows  # release 0.1.0 rejected them
+    is_counted_apart = "rows_without_user" in last.model_fields_set  # format 1 rejects them
+    before = last.rows_without_user if is_counted_apart else last.rejected_rows
     usual = _share(before, last.rows)
     # One day's share varies far more than the source's: a real shop's 25% reaches 87%.
     known_days = [_share(*rows) for rows in _rows_by_file(last).values() if sum(rows) >= 5 * FEW]

@@ -40,11 +40,11 @@ def find_sound_nights(
             verdict = answer
         if verdict == "erase":
             return SoundNights(nights[: nights_apart + 1], warnings)
-        if missing:
-            warnings.append(
-                f"The night {night.run_id} is taken for damaged, so the {missing:,} users that "
-                "it lacks do not count as erased."
-            )
+        spared = f", and the {missing:,} users that it lacks do not count as erased"
+        warnings.append(
+            f"The night {night.run_id} is taken for damaged, so its attributes are not used"
+            f"{spared if missing else ''}."
+        )
     return SoundNights([target], warnings)
 
 

@@ -125,7 +125,7 @@ def test_a_night_killed_after_the_swap_still_owes_its_delivery(shop, cli):
     with shop.home.lock():
         assert cli("status", "--home", shop.home.root).code == 0, "it may still be delivering"
     assert "did not finish" in " ".join(cli("status", "--home", shop.home.root).err.split())
-    assert "publish.to is not set" in shop.night().warnings[0]
+    assert "publish.to no longer names" in shop.night().warnings[0]
     assert cli("status", "--home", shop.home.root).code == 0
 
 
