@@ -5,36 +5,75 @@ with setting as (
     where old.shelf is null
 ),
 
-repeated as (
-    select distinct
-        events.user_id,
-        events.item_id
+changed_users as (
+    select
+        user_id,
+        sum(hash(hash(item_id, goal_events, rated_at))) as digest
+    from draft.ratings
+    group by user_id
+    except
+    select
+        user_id,
+        sum(hash(hash(item_id, goal_events, rated_at))) as digest
+    from previous.ratings
+    group by user_id
+),
+
+facts as not materialized (
+    select
+        user_id,
+        item_id,
+        goal_events as new_goal_events
+    from draft.ratings
+    union all by name
+    select
+        user_id,
+        item_id,
+        goal_events as old_goal_events,
+        rated_at as old_rated_at,
+        is_negative as was_negative
+    from previous.ratings
+    union all by name
+    select
+        user_id,
+        item_id,
+        event_at as goal_at
     from events
-    inner join previous.ratings as old
-        on events.user_id = old.user_id and events.item_id = old.item_id
     where
         (select setting.repeats from setting) != 'never'
-        and list_contains($goal_kinds, coalesce(events.kind, ''))
-        and events.event_at > old.rated_at
+        and list_contains($goal_kinds, coalesce(kind, ''))
+),
+
+-- Grouped, since joining the two nights runs out of memory at some 25 million pairs.
+pairs as (
+    select
+        facts.user_id,
+        facts.item_id,
+        coalesce(max(facts.new_goal_events), 0) as new_goal_events,
+        coalesce(max(facts.old_goal_events), 0) as old_goal_events,
+        max(facts.old_rated_at) as old_rated_at,
+        max(facts.was_negative) as was_negative,
+        max(facts.goal_at) as goal_at
+    from facts
+    where facts.user_id in (select changed_users.user_id from changed_users)
+    group by facts.user_id, facts.item_id
 ),
 
 arrived as (
     select
-        new.user_id,
-        new.item_id
-    from draft.ratings as new
+        pairs.user_id,
+        pairs.item_id
+    from pairs
     cross join setting
-    left join previous.ratings as old on new.user_id = old.user_id and new.item_id = old.item_id
-    left join repeated on new.user_id = repeated.user_id and new.item_id = repeated.item_id
     where
-        old.is_negative is not true
+        pairs.was_negative is not true
         and case
-            when coalesce(old.goal_events, 0) = 0
-                then new.goal_events > 0 and setting.repeats != 'only'
+            when pairs.old_goal_events = 0
+                then pairs.new_goal_events > 0 and setting.repeats != 'only'
             -- Without times, only the count can show a repeat.
-            when old.rated_at is null
-                then new.goal_events > old.goal_events and setting.repeats != 'never'
-            else repeated.user_id is not null
+            when pairs.old_rated_at is null
+                then pairs.new_goal_events > pairs.old_goal_events and setting.repeats != 'never'
+            else pairs.goal_at > pairs.old_rated_at
         end
 ),
 
