@@ -88,7 +88,7 @@ def is_worth_unpacking(member: str, input: Input) -> bool:
 def worth_downloading(names: Sequence[PurePosixPath], input: Input) -> list[PurePosixPath]:
     """Those of a source's paths that `files_of` would read."""
     names = [name for name in names if not any(map(HIDDEN.fullmatch, name.parts))]
-    depth = len(PurePosixPath(commonpath([name.parent for name in names] or [""])).parts)
+    depth = len(PurePosixPath(commonpath([str(name.parent) for name in names] or [""])).parts)
     return [
         name
         for name in names
